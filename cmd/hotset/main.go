@@ -1,0 +1,11 @@
+// Command hotset is Caddy with its standard modules and the hotset cache.
+package main
+
+import (
+	caddycmd "github.com/caddyserver/caddy/v2/cmd"
+	_ "github.com/caddyserver/caddy/v2/modules/standard"
+)
+
+func main() {
+	caddycmd.Main()
+}
