@@ -1,0 +1,64 @@
+package policy
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// The states of an item's proof. It only ever leaves unproven, and does so by
+// compare-and-swap, so a hit and an eviction cannot both win.
+const (
+	unproven uint32 = iota
+	proven
+	claimed // evicted while unproven
+)
+
+// Item is a policy's record of one cache entry. Embed it in the entry or
+// allocate it, call [Item.Init], and do not copy it afterwards.
+type Item[V any] struct {
+	// Value is the caller's. The policy never reads it.
+	Value V
+
+	proof atomic.Uint32
+
+	// The caller's lock owns the rest.
+	cost       float32 // the origin's response time, in microseconds
+	hash       uint64
+	size       int64
+	prev, next *Item[V]
+	list       *list[V] // nil unless the item is resident
+	touched    uint64   // the policy's clock at the last request
+}
+
+// Init prepares an item that is not resident. Hash is a well-mixed hash of the
+// key, seeded if strangers choose the keys. Size is in bytes, and at least 1.
+// Cost is the origin's response time, which only the goal [Time] uses.
+func (it *Item[V]) Init(value V, hash uint64, size int64, cost time.Duration) {
+	it.Value = value
+	it.hash = hash
+	it.size = max(size, 1)
+	it.cost = float32(max(cost.Microseconds(), 1))
+	it.proof.Store(unproven)
+}
+
+// Prove marks the item as having had a hit. It needs no lock, and only reads
+// when the item is already proven.
+//
+// It returns true for the one call that set the mark. That caller must pass
+// the item to [Policy.Access], though it may do so later; other accesses may
+// be dropped under load. It returns false if an eviction came first.
+func (it *Item[V]) Prove() (first bool) {
+	return it.proof.Load() == unproven && it.proof.CompareAndSwap(unproven, proven)
+}
+
+// Proven reports whether the item has had a hit, or the policy has exact
+// evidence that its key was requested before. It needs no lock.
+func (it *Item[V]) Proven() bool { return it.proof.Load() == proven }
+
+// Size returns the item's size. The caller holds the policy's lock.
+func (it *Item[V]) Size() int64 { return it.size }
+
+// claim takes an unproven item for eviction. It fails if a hit came first.
+func (it *Item[V]) claim() bool {
+	return it.proof.CompareAndSwap(unproven, claimed)
+}
