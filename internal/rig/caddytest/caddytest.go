@@ -1,0 +1,137 @@
+// Package caddytest runs Caddy, with its standard modules, inside a test's process.
+//
+// Caddy's configuration is global, so tests that use this package cannot be parallel. Any other
+// module that a Caddyfile names must be imported by the test.
+package caddytest
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	_ "github.com/caddyserver/caddy/v2/modules/standard" // the modules that the hotset binary has
+	"github.com/stretchr/testify/require"
+)
+
+// sandbox holds the global options that keep Caddy on loopback and inside the test's folder.
+const sandbox = `{
+	admin 127.0.0.1:%d
+	default_bind 127.0.0.1
+	persist_config off
+	storage file_system %q
+	skip_install_trust
+	local_certs
+	auto_https disable_redirects
+	grace_period 1s
+	log default {
+		level WARN
+		output file %q {
+			roll_disabled
+		}
+	}
+`
+
+// nothing is a configuration without listeners. Caddy closes its admin endpoint only on loading one.
+const nothing = `{"admin": {"disabled": true, "config": {"persist": false}},
+	"logging": {"logs": {"default": {"level": "ERROR", "writer": {"output": "discard"}}}}}`
+
+// Caddy is the process's Caddy, for the length of one test.
+type Caddy struct {
+	// Dir is a temporary folder. Caddy's storage is in its subfolder "storage".
+	Dir string
+
+	// AdminURL is the root of the admin API, without a final slash.
+	AdminURL string
+
+	t         testing.TB
+	adminPort int
+}
+
+// Start loads caddyfile, as [Caddy.Load] does, and fails the test if Caddy refuses it.
+func Start(t testing.TB, caddyfile string) *Caddy {
+	t.Helper()
+	c := New(t)
+	require.NoError(t, c.Load(caddyfile))
+	return c
+}
+
+// New returns a Caddy that has nothing loaded yet and stops when the test ends.
+func New(t testing.TB) *Caddy {
+	t.Helper()
+	c := &Caddy{Dir: t.TempDir(), t: t, adminPort: FreePort(t)}
+	c.AdminURL = fmt.Sprintf("http://127.0.0.1:%d", c.adminPort)
+	t.Setenv("XDG_DATA_HOME", c.Dir) // Caddy keeps its instance ID there, whatever the storage
+	t.Cleanup(c.stop)
+	return c
+}
+
+// Load starts or reloads Caddy, even if caddyfile has not changed. The text may begin with global
+// options, to which Load adds its own, so line numbers in errors are shifted.
+func (c *Caddy) Load(caddyfile string) error {
+	config, err := c.Adapt(caddyfile)
+	if err != nil {
+		return err
+	}
+	return caddy.Load(config, true)
+}
+
+// Adapt returns the JSON that [Caddy.Load] would load.
+func (c *Caddy) Adapt(caddyfile string) ([]byte, error) {
+	rest, hasGlobals := strings.CutPrefix(strings.TrimSpace(caddyfile), "{\n")
+	if !hasGlobals {
+		rest = "}\n" + rest
+	}
+	text := fmt.Sprintf(sandbox, c.adminPort, filepath.Join(c.Dir, "storage"), c.logFile()) + rest
+	config, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(text), nil)
+	return config, err
+}
+
+// AdminGet returns the body of the admin API's 200 answer for path.
+func (c *Caddy) AdminGet(path string) []byte {
+	c.t.Helper()
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
+	resp, err := client.Get(c.AdminURL + path)
+	if err != nil {
+		// Just after a reload the old endpoint shares the port, and drops what it had accepted.
+		resp, err = client.Get(c.AdminURL + path)
+	}
+	require.NoError(c.t, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	require.NoError(c.t, err)
+	require.Equal(c.t, http.StatusOK, resp.StatusCode, "GET %s: %s", path, body)
+	return body
+}
+
+// Log returns the warnings and errors that Caddy has logged so far, as JSON lines.
+func (c *Caddy) Log() string {
+	text, _ := os.ReadFile(c.logFile()) // there is no file before the first load
+	return string(text)
+}
+
+func (c *Caddy) logFile() string { return filepath.Join(c.Dir, "caddy.log") }
+
+func (c *Caddy) stop() {
+	if log := c.Log(); c.t.Failed() && log != "" {
+		c.t.Logf("Caddy's log begins:\n%.4000s", log)
+	}
+	require.NoError(c.t, caddy.Load([]byte(nothing), true))
+	require.NoError(c.t, caddy.Stop())
+}
+
+// FreePort returns a loopback TCP port that nothing listens on.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	require.NoError(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
