@@ -1,0 +1,172 @@
+package logfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const absent = -1
+
+// separators are tried in this order. A space stands for any run of blanks.
+var separators = []rune{'\t', ',', ';', '|', ' '}
+
+// The names of each column, best first, as columnName spells them.
+var (
+	keyNames = []string{
+		"key", "cachekey", "url", "uri", "requesturl", "requesturi", "clientrequesturi",
+		"path", "requestpath", "objectid", "objid", "object", "id",
+	}
+	sizeNames = []string{
+		"size", "sizebytes", "sizeinbytes", "sizeb", "objectsize", "objsize", "responsesize", "bytes",
+		"bodybytessent", "bytessent", "responsebytes", "edgeresponsebytes", "contentlength", "length",
+	}
+	statusNames   = []string{"status", "statuscode", "httpstatus", "responsestatus", "edgeresponsestatus"}
+	methodNames   = []string{"method", "httpmethod", "requestmethod", "clientrequestmethod"}
+	hostNames     = []string{"host", "httphost", "requesthost", "clientrequesthost"}
+	durationNames = []string{"duration", "responsetime", "upstreamresponsetime", "requesttime", "latency", "cost"}
+	durationUnits = []struct {
+		suffix string
+		unit   time.Duration
+	}{{"", time.Second}, {"s", time.Second}, {"seconds", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}}
+)
+
+// columnName reduces "Size (bytes)" and "size_bytes" to one spelling.
+func columnName(cell string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, cell)
+}
+
+func findColumn(names, wanted []string, suffix string) int {
+	for _, name := range wanted {
+		if i := slices.Index(names, name+suffix); i >= 0 {
+			return i
+		}
+	}
+	return absent
+}
+
+// tableWithHeader returns nil if no line is a header with a key column. Of several, it takes
+// the one that names the most columns, as a title such as "URL report" can look like one.
+func tableWithHeader(sample []line) (format, error) {
+	var best *table
+	for i, l := range sample {
+		for _, separator := range separators {
+			t := newTable(separator)
+			if t.readHeader(l) && t.fits(sample[i+1:]) && (best == nil || t.named() > best.named()) {
+				best = t
+			}
+		}
+	}
+	if best == nil {
+		return nil, nil
+	}
+	return best, best.checkHeader()
+}
+
+func (t *table) readHeader(l line) bool {
+	cells := t.split(strings.TrimLeft(l.text, "#"))
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		if !strings.HasPrefix(cell, "/") { // "/url" is a key, not a name
+			names[i] = columnName(cell)
+		}
+		if _, isNumber := plainSize(cell); isNumber {
+			return false
+		}
+	}
+	t.header, t.titles, t.columns = l, slices.Clone(cells), len(cells)
+	t.key, t.size = findColumn(names, keyNames, ""), findColumn(names, sizeNames, "")
+	t.status, t.method = findColumn(names, statusNames, ""), findColumn(names, methodNames, "")
+	t.host = findColumn(names, hostNames, "")
+	for _, u := range durationUnits {
+		if t.duration == absent {
+			t.duration, t.unit = findColumn(names, durationNames, u.suffix), u.unit
+		}
+	}
+	return t.key != absent && t.columns > 1
+}
+
+// fits reports whether the rows bear the header out. One that names two columns needs no help.
+func (t *table) fits(rows []line) bool {
+	if t.separator != ' ' && t.named() > 1 {
+		return true
+	}
+	if t.separator == ' ' && t.named() == 1 {
+		return false
+	}
+	return 2*count(rows, func(text string) bool { return len(t.split(text)) == t.columns }) >= len(rows)
+}
+
+func (t *table) named() (n int) {
+	for _, column := range []int{t.key, t.size, t.status, t.method, t.host, t.duration} {
+		if column != absent {
+			n++
+		}
+	}
+	return n
+}
+
+// checkHeader refuses a header that would be misread in silence.
+func (t *table) checkHeader() error {
+	for i, title := range t.titles {
+		name := columnName(title)
+		if t.size == absent && (strings.Contains(name, "size") || strings.Contains(name, "bytes")) {
+			return fmt.Errorf("line %d: the column %q may hold sizes; if they are in bytes, name it size", t.header.number, title)
+		}
+		for _, used := range []int{t.key, t.size} {
+			if used != absent && i != used && name == columnName(t.titles[used]) {
+				return fmt.Errorf("line %d: two columns are named %q; rename one", t.header.number, title)
+			}
+		}
+	}
+	return nil
+}
+
+// tableWithoutHeader accepts key,size rows. It returns nil if the sample is not a table.
+func tableWithoutHeader(sample []line) (format, error) {
+	for _, separator := range separators {
+		t := newTable(separator)
+		t.key, t.size, t.columns = 0, 1, 2
+		isRow := func(text string) bool { return len(trimEmpty(t.split(text))) > 1 }
+		isPair := func(text string) bool {
+			cells := trimEmpty(t.split(text))
+			if len(cells) != 2 {
+				return false
+			}
+			_, ok, err := cellSize(cells[1], separator)
+			return ok || err != nil
+		}
+		first := slices.IndexFunc(sample, func(l line) bool { return isRow(l.text) && !strings.HasPrefix(l.text, "#") })
+		switch {
+		case first < 0:
+		case 2*count(sample, isPair) > len(sample) && (isPair(sample[first].text) || len(t.split(sample[first].text)) != 2):
+			return t, nil
+		case separator != ' ' && 2*count(sample, isRow) > len(sample) && !allURLs(sample, t):
+			return nil, unreadable("the columns are unknown: add a header that names key or url, and size", sample[first])
+		}
+	}
+	return nil, nil
+}
+
+// allURLs recognises a list of URLs that merely contain the separator, as in /img/w_80,h_60/a.png.
+func allURLs(sample []line, t *table) bool {
+	return count(sample, func(text string) bool {
+		cells := t.split(text)
+		_, endsInNumber := plainSize(cells[len(cells)-1])
+		return isKey(text) && !endsInNumber && (strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http"))
+	}) == len(sample)
+}
+
+func trimEmpty(cells []string) []string {
+	for len(cells) > 1 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}

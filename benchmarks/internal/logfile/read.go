@@ -1,0 +1,129 @@
+// Package logfile turns access logs and key lists into cacheable requests.
+package logfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hotset/hotset/benchmarks/internal/trace"
+)
+
+// Formats lists what Read understands, for help and error messages.
+const Formats = `  - Caddy's JSON access log
+  - the Common or Combined log of nginx or Apache
+  - CSV or TSV whose header names a key or url column, and optionally size, duration, status, method and host
+  - key,size lines without a header
+  - one key a line, without spaces
+each plain or compressed with gzip or zstd`
+
+// format reads the records of one file.
+type format interface {
+	name() string
+	// parse returns the record's request, or a reason to skip it, or an error that ends the read.
+	parse(record line) (trace.Request, Reason, error)
+	// continues reports whether the record goes on in the next line.
+	continues(record string) bool
+}
+
+// oneLine is embedded by formats whose records never span lines.
+type oneLine struct{}
+
+func (oneLine) continues(string) bool { return false }
+
+// Read finds the format of r and passes each of its cacheable requests to add.
+// A file in no known format is an error. An empty one is not: see Summary.Unusable.
+func Read(r io.Reader, add func(trace.Request) error) (Summary, error) {
+	lines, err := openLines(r)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer lines.close()
+	sample, err := lines.peek()
+	if err != nil || len(sample) == 0 {
+		return Summary{}, err
+	}
+	f, err := detect(sample)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary := Summary{Format: f.name()}
+	for {
+		record, err := nextRecord(lines, f)
+		if errors.Is(err, io.EOF) {
+			return summary, nil
+		} else if err != nil {
+			return summary, err
+		}
+		request, reason, err := f.parse(record)
+		switch {
+		case err != nil:
+			return summary, fmt.Errorf("line %d: %w", record.number, err)
+		case reason != "":
+			summary.skip(reason, record)
+		default:
+			summary.Used++
+			if err := add(request); err != nil {
+				return summary, err
+			}
+		}
+	}
+}
+
+func nextRecord(lines *lineReader, f format) (line, error) {
+	record, err := lines.next()
+	if err != nil || !f.continues(record.text) {
+		return record, err
+	}
+	var joined strings.Builder
+	joined.WriteString(record.text)
+	for joined.Len() <= MaxLine {
+		more, err := lines.next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return record, err
+		}
+		joined.WriteString("\n" + more.text)
+		if strings.Count(more.text, `"`)%2 == 1 {
+			return line{record.number, joined.String()}, nil
+		}
+	}
+	return record, fmt.Errorf("line %d opens a quote that does not close: %s", record.number, excerpt(record.text))
+}
+
+// detect picks the format of a file from its first lines.
+func detect(sample []line) (format, error) {
+	json := count(sample, isJSON)
+	common := count(sample, func(text string) bool { _, ok := splitCommon(text); return ok })
+	if t, err := tableWithHeader(sample); t != nil || err != nil {
+		return t, err
+	}
+	switch {
+	case common > 0 && common >= json:
+		return commonLog{}, nil
+	case count(sample, isCaddyRequest) > 0 || 2*json > len(sample):
+		return caddyLog{}, nil
+	}
+	if t, err := tableWithoutHeader(sample); t != nil || err != nil {
+		return t, err
+	}
+	if 2*count(sample, isKey) > len(sample) {
+		return newKeyList(sample), nil
+	}
+	return nil, unreadable("the format is unknown", sample[0])
+}
+
+func count(sample []line, matches func(text string) bool) (n int) {
+	for _, l := range sample {
+		if matches(l.text) {
+			n++
+		}
+	}
+	return n
+}
+
+func unreadable(why string, l line) error {
+	return fmt.Errorf("%s; line %d is\n  %s\nThese formats can be read:\n%s", why, l.number, excerpt(l.text), Formats)
+}

@@ -1,0 +1,128 @@
+package logfile
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hotset/hotset/benchmarks/internal/trace"
+)
+
+// table reads CSV, TSV and their like.
+type table struct {
+	separator rune
+	header    line // zero without one
+	titles    []string
+	columns   int
+
+	key, size, status, method, host, duration int // column numbers, or absent
+	unit                                      time.Duration
+
+	cells  []string // reused by split
+	quoted *bufio.Reader
+}
+
+func newTable(separator rune) *table {
+	return &table{
+		separator: separator, quoted: bufio.NewReader(nil),
+		key: absent, size: absent, status: absent, method: absent, host: absent, duration: absent,
+	}
+}
+
+func (t *table) name() string { return "a table" }
+
+// split returns a record's trimmed cells, at least one. They are valid until the next call.
+func (t *table) split(record string) []string {
+	t.cells = t.cells[:0]
+	switch {
+	case strings.Contains(record, `"`):
+		cells, _ := t.splitQuoted(record, true) // lazy quoting accepts anything
+		t.cells = append(t.cells, cells...)
+	case t.separator == ' ':
+		t.cells = append(t.cells, strings.Fields(record)...)
+	default:
+		for cell := range strings.SplitSeq(record, string(t.separator)) {
+			t.cells = append(t.cells, cell)
+		}
+	}
+	for i, cell := range t.cells {
+		t.cells[i] = strings.TrimSpace(cell)
+	}
+	if len(t.cells) == 0 {
+		t.cells = append(t.cells, "")
+	}
+	return t.cells
+}
+
+func (t *table) splitQuoted(record string, lazy bool) ([]string, error) {
+	t.quoted.Reset(strings.NewReader(strings.Trim(record, " ")))
+	r := csv.NewReader(t.quoted)
+	r.Comma, r.LazyQuotes, r.TrimLeadingSpace = t.separator, lazy, t.separator != '\t'
+	return r.Read()
+}
+
+func (t *table) continues(record string) bool {
+	if strings.Count(record, `"`)%2 == 0 {
+		return false
+	}
+	_, err := t.splitQuoted(record, false)
+	return errors.Is(err, csv.ErrQuote)
+}
+
+func (t *table) parse(l line) (trace.Request, Reason, error) {
+	cells := t.split(l.text)
+	if reason := t.notData(l, cells); reason != "" {
+		return trace.Request{}, reason, nil
+	}
+	method, status := cell(cells, t.method, http.MethodGet), http.StatusOK
+	if t.status != absent {
+		code, _ := nextField(cells[t.status])
+		number, _ := strconv.ParseFloat(code, 64) // 0 is no cacheable status
+		status = int(number)
+	}
+	if reason := screen(method, status); reason != "" {
+		return trace.Request{}, reason, nil
+	}
+	size, ok, err := cellSize(cell(cells, t.size, ""), t.separator)
+	if !ok {
+		return trace.Request{}, badSize, err
+	}
+	request := trace.Request{Key: strings.ToLower(cell(cells, t.host, "")) + cells[t.key], Size: size, Cost: trace.Unknown}
+	if status == http.StatusNotModified {
+		request.Size = trace.Unknown
+	}
+	if status == http.StatusOK && t.duration != absent {
+		request.Cost = parseDuration(cell(cells, t.duration, ""), t.unit)
+	}
+	return request, "", nil
+}
+
+// notData returns the reason, if any, that a row is no request at all.
+func (t *table) notData(l line, cells []string) Reason {
+	switch {
+	case l.number < t.header.number:
+		return aboveHeader
+	case l.number == t.header.number, l.text == t.header.text:
+		return repeatsHeader
+	case strings.HasPrefix(cells[0], "#"), strings.EqualFold(cells[0], "total"):
+		return comment
+	case len(cells) <= max(t.key, t.size, t.status, t.method, t.host), len(trimEmpty(cells)) > t.columns:
+		return wrongColumns
+	case cells[t.key] == "":
+		return noKey
+	case t.size != absent && cells[t.size] == "" && !isKey(cells[t.key]):
+		return comment // a note under the table, which a spreadsheet padded with separators
+	}
+	return ""
+}
+
+func cell(cells []string, column int, otherwise string) string {
+	if column == absent || column >= len(cells) {
+		return otherwise
+	}
+	return cells[column]
+}

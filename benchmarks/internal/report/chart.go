@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"image/color"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/hotset/hotset/benchmarks/internal/sim"
+)
+
+const (
+	chartWidth  = 390 // points
+	chartHeight = 260
+	maxSizeTick = 7
+)
+
+var (
+	// palette starts with Okabe and Ito's colours, which colour-blind readers can tell apart.
+	palette = []color.RGBA{
+		{0x00, 0x72, 0xb2, 0xff}, {0xe6, 0x9f, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
+		{0xd5, 0x5e, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x5d, 0x3a, 0x9b, 0xff}, {0x8c, 0x56, 0x4b, 0xff},
+		{0x99, 0x99, 0x33, 0xff}, {0x88, 0x22, 0x55, 0xff},
+	}
+	boundColor   = color.RGBA{0x22, 0x22, 0x22, 0xff}
+	ceilingColor = color.RGBA{0x99, 0x99, 0x99, 0xff}
+	gridColor    = color.RGBA{0xe6, 0xe6, 0xe6, 0xff}
+	boundDashes  = []vg.Length{5, 3}
+	dots         = []vg.Length{1.5, 2.5}
+)
+
+// measure is what one chart shows.
+type measure struct {
+	title string
+	value func(sim.Ratios) float64
+	bound string // the offline policy that aims at it, if any
+}
+
+func measures(t Trace) []measure {
+	hits := measure{"Requests served from the cache", func(r sim.Ratios) float64 { return r.Hits }, sim.Offline.Name}
+	list := []measure{hits}
+	if !t.EqualSizes {
+		list[0].bound = sim.OfflineHits.Name
+		list = append(list, measure{"Bytes served from the cache", func(r sim.Ratios) float64 { return r.Bytes }, sim.Offline.Name})
+	}
+	if t.Timed {
+		list = append(list, measure{"Origin time saved", func(r sim.Ratios) float64 { return r.Time }, ""})
+	}
+	return list
+}
+
+// series is one policy's cells, by capacity.
+type series struct {
+	policy sim.Policy
+	color  color.RGBA
+	cells  []Cell
+}
+
+func splitSeries(cells []Cell) (all []series) {
+	for _, c := range cells {
+		i := slices.IndexFunc(all, func(s series) bool { return s.policy.Label() == c.Policy.Label() })
+		if i < 0 {
+			i, all = len(all), append(all, series{policy: c.Policy, color: palette[len(all)%len(palette)]})
+		}
+		all[i].cells = append(all[i].cells, c)
+	}
+	for _, s := range all {
+		slices.SortFunc(s.cells, func(a, b Cell) int { return cmp.Compare(a.Capacity, b.Capacity) })
+	}
+	return all
+}
+
+// drawChart plots a measure against the logarithm of the capacity.
+func drawChart(t Trace, m measure) (template.HTML, error) {
+	p := newPlot()
+	for _, s := range slices.Backward(splitSeries(t.Curves)) { // the first policy is drawn on top
+		style := draw.LineStyle{Color: s.color, Width: 1.6}
+		if s.policy.Name == m.bound {
+			style = draw.LineStyle{Color: boundColor, Width: 1.2, Dashes: boundDashes}
+		} else if sim.IsOffline(s.policy.Name) {
+			continue
+		}
+		line := &plotter.Line{LineStyle: style}
+		for _, c := range s.cells {
+			line.XYs = append(line.XYs, plotter.XY{X: math.Log2(float64(c.Capacity)), Y: m.value(c.Ratios)})
+		}
+		p.Add(line)
+	}
+	ceiling := m.value(t.Ceiling)
+	p.Add(&plotter.Line{
+		XYs:       plotter.XYs{{X: p.X.Min, Y: ceiling}, {X: p.X.Max, Y: ceiling}},
+		LineStyle: draw.LineStyle{Color: ceilingColor, Width: 1.2, Dashes: dots},
+	})
+	p.Y.Min, p.Y.Max = 0, min(math.Floor(ceiling*10+1)/10, 1)
+	return inlineSVG(p)
+}
+
+func newPlot() *plot.Plot {
+	p := plot.New()
+	p.X.Label.Text = "cache size"
+	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(sizeTicks), plot.TickerFunc(percentTicks)
+	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 10}
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = sans, sans
+		axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Padding = ceilingColor, ceilingColor, 4, 0
+	}
+	lines := plotter.NewGrid()
+	lines.Horizontal.Color, lines.Vertical.Color = gridColor, gridColor
+	p.Add(lines)
+	return p
+}
+
+func sizeTicks(low, high float64) (ticks []plot.Tick) {
+	step := max(int(math.Ceil((high-low)/maxSizeTick)), 1)
+	for exponent := max(int(math.Ceil(low)), 0); float64(exponent) <= high; exponent += step {
+		ticks = append(ticks, plot.Tick{Value: float64(exponent), Label: Bytes(1 << exponent)})
+	}
+	return ticks
+}
+
+func percentTicks(_, high float64) (ticks []plot.Tick) {
+	step := 10
+	if high <= 0.2 {
+		step = 2
+	}
+	for n := 0; float64(n)/100 <= high; n += step {
+		ticks = append(ticks, plot.Tick{Value: float64(n) / 100, Label: fmt.Sprintf("%d%%", n)})
+	}
+	return ticks
+}
+
+func inlineSVG(p *plot.Plot) (template.HTML, error) {
+	canvas := vgsvg.New(chartWidth, chartHeight)
+	p.Draw(draw.Crop(draw.New(canvas), 0, -8, 0, -6))
+	var b strings.Builder
+	if _, err := canvas.WriteTo(&b); err != nil {
+		return "", err
+	}
+	_, svg, _ := strings.Cut(b.String(), "<svg") // an XML prolog has no place in HTML
+	return template.HTML("<svg" + svg), nil      //nolint:gosec // a chart holds no text from the input
+}

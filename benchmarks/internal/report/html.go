@@ -1,0 +1,72 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hotset/hotset/benchmarks/internal/sim"
+)
+
+//go:embed page.html
+var pageSource string
+
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+	"percent": percent, "bytes": Bytes, "comma": humanize.Comma,
+}).Parse(pageSource))
+
+type page struct {
+	Sections               []section
+	Summary                grid
+	SummaryCaption, Caveat string
+}
+
+type section struct {
+	Trace
+	ObjectCount int64
+	AdviceText  string
+	Legend      []legendEntry
+	Charts      []chart
+	Table       grid
+}
+
+type legendEntry struct{ Label, Color string }
+
+type chart struct {
+	Title string
+	SVG   template.HTML
+}
+
+// WriteHTML writes one page that needs no script and no other file.
+func WriteHTML(w io.Writer, traces []Trace) error {
+	p := page{Summary: summaryGrid(traces), SummaryCaption: summaryCaption, Caveat: adviceCaveat}
+	for _, t := range traces {
+		s, err := newSection(t)
+		if err != nil {
+			return err
+		}
+		p.Sections = append(p.Sections, s)
+	}
+	return pageTemplate.Execute(w, p)
+}
+
+func newSection(t Trace) (section, error) {
+	s := section{Trace: t, ObjectCount: int64(t.Objects), AdviceText: strings.Join(advice(t), " "), Table: cellGrid(t)}
+	for _, line := range splitSeries(t.Curves) {
+		if c := line.color; !sim.IsOffline(line.policy.Name) {
+			s.Legend = append(s.Legend, legendEntry{line.policy.Label(), fmt.Sprintf("#%02x%02x%02x", c.R, c.G, c.B)})
+		}
+	}
+	for _, m := range measures(t) {
+		svg, err := drawChart(t, m)
+		if err != nil {
+			return s, err
+		}
+		s.Charts = append(s.Charts, chart{m.title, svg})
+	}
+	return s, nil
+}

@@ -1,0 +1,16 @@
+// Package benchmarks is the harness behind the hotset-bench command.
+package benchmarks
+
+import "github.com/spf13/cobra"
+
+// Command returns hotset-bench with all its subcommands.
+func Command() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "hotset-bench",
+		Short:             "Measure the hotset cache",
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(replayCommand())
+	return root
+}
