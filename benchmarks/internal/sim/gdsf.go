@@ -24,17 +24,17 @@ func newGDSF(objects []trace.Object, capacity int64) (Cache, error) {
 func (c *gdsf) Request(id trace.ID) bool {
 	size, hit := c.objects[id].Size, c.resident.has(id)
 	if !hit {
-		for c.free < size {
-			victim := c.resident.entries[0]
-			c.resident.remove(victim.id)
-			c.age = victim.rank
-			c.free += c.objects[victim.id].Size
-		}
 		c.free -= size
 		c.requests[id] = 0
 	}
 	c.requests[id]++
 	c.clock++
 	c.resident.set(ranked{c.age + float64(c.requests[id])/float64(size), c.clock, id})
+	for c.free < 0 { // the newcomer may be its own victim
+		victim := c.resident.entries[0]
+		c.resident.remove(victim.id)
+		c.age = victim.rank
+		c.free += c.objects[victim.id].Size
+	}
 	return hit
 }
