@@ -30,7 +30,9 @@ type Config struct {
 	// Capacity is the limit on the sum of the items' sizes, in bytes.
 	Capacity int64
 
-	// ChargeTables counts [Stats.TableBytes] against Capacity too.
+	// ChargeTables counts [Stats.TableBytes] against Capacity too. The tables
+	// take up to 4 KiB at their smallest, so a capacity below that may hold
+	// nothing.
 	ChargeTables bool
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 )
@@ -22,12 +23,16 @@ type Item[V any] struct {
 	proof atomic.Uint32
 
 	// The caller's lock owns the rest.
-	cost       float32 // the origin's response time, in microseconds
+	micros     uint32 // the origin's response time
 	hash       uint64
 	size       int64
 	prev, next *Item[V]
-	list       *list[V] // nil unless the item is resident
-	touched    uint64   // the policy's clock at the last request
+	touched    uint64 // the policy's clock at the last request
+	epoch      uint32 // the policy's epoch when visits was last set
+	visits     uint8
+	segment    segment
+	class      uint8 // which of its segment's lists holds the item
+	verified   bool  // the policy has acted on the proof
 }
 
 // Init prepares an item that is not resident. Hash is a well-mixed hash of the
@@ -37,7 +42,7 @@ func (it *Item[V]) Init(value V, hash uint64, size int64, cost time.Duration) {
 	it.Value = value
 	it.hash = hash
 	it.size = max(size, 1)
-	it.cost = float32(max(cost.Microseconds(), 1))
+	it.micros = uint32(min(max(cost.Microseconds(), 1), math.MaxUint32))
 	it.proof.Store(unproven)
 }
 

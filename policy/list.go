@@ -1,6 +1,80 @@
 package policy
 
-// list is an intrusive list of items, with the most recent at the head.
+import "math/bits"
+
+// list is an intrusive ring of items, in order of recency.
 type list[V any] struct {
-	head, tail *Item[V]
+	// tail is the oldest item. The ring closes from it to the newest: its next.
+	tail *Item[V]
 }
+
+func (l *list[V]) pushFront(it *Item[V]) {
+	if l.tail == nil {
+		it.prev, it.next, l.tail = it, it, it
+		return
+	}
+	it.prev, it.next = l.tail, l.tail.next
+	it.prev.next, it.next.prev = it, it
+}
+
+func (l *list[V]) pushBack(it *Item[V]) {
+	l.pushFront(it)
+	l.tail = it
+}
+
+func (l *list[V]) moveToFront(it *Item[V]) {
+	if l.tail.next != it {
+		l.remove(it)
+		l.pushFront(it)
+	}
+}
+
+func (l *list[V]) remove(it *Item[V]) {
+	switch it {
+	case it.prev:
+		l.tail = nil
+	case l.tail:
+		l.tail = it.prev
+	}
+	it.prev.next, it.next.prev = it.next, it.prev
+	it.prev, it.next = nil, nil
+}
+
+// classes is the number of lists in a shelf.
+const classes = 64
+
+// shelf keeps items in one list for each class, and finds the lists that are
+// not empty without a search.
+type shelf[V any] struct {
+	lists    [classes]list[V]
+	occupied uint64 // bit c is set while lists[c] has an item
+}
+
+func (s *shelf[V]) pushFront(it *Item[V]) {
+	s.lists[it.class].pushFront(it)
+	s.occupied |= 1 << it.class
+}
+
+func (s *shelf[V]) pushBack(it *Item[V]) {
+	s.lists[it.class].pushBack(it)
+	s.occupied |= 1 << it.class
+}
+
+func (s *shelf[V]) remove(it *Item[V]) {
+	s.lists[it.class].remove(it)
+	if s.lists[it.class].tail == nil {
+		s.occupied &^= 1 << it.class
+	}
+}
+
+// tails yields the oldest item of each class, from the lowest class up.
+func (s *shelf[V]) tails(yield func(*Item[V]) bool) {
+	for rest := s.occupied; rest != 0; rest &= rest - 1 {
+		if !yield(s.lists[bits.TrailingZeros64(rest)].tail) {
+			return
+		}
+	}
+}
+
+// lowest returns the oldest item of the lowest class. The shelf is not empty.
+func (s *shelf[V]) lowest() *Item[V] { return s.lists[bits.TrailingZeros64(s.occupied)].tail }

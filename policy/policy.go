@@ -20,7 +20,8 @@ type Policy[V any] interface {
 	Add(it *Item[V])
 
 	// Access records a hit, and calls [Item.Prove]. It does nothing to an item
-	// that is not resident, so a buffered access may come late.
+	// that is not resident, so a buffered access may come late. An item's
+	// first access may evict items, to make room for later arrivals.
 	Access(it *Item[V])
 
 	// Replace records that old's key was requested again and refetched. Fresh
@@ -86,5 +87,12 @@ func New[V any](cfg Config, evict func(*Item[V])) (Policy[V], error) {
 	if evict == nil {
 		return nil, errors.New("policy: the evict callback is nil")
 	}
-	return newLRU(cfg, evict)
+	switch cfg.Kind {
+	case LRU:
+		return newLRU(cfg, evict)
+	case LFU:
+		return newLFU(cfg, evict), nil
+	default:
+		return newTinyLFU(cfg, evict, falsePositiveRate)
+	}
 }
