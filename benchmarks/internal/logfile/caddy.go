@@ -58,8 +58,7 @@ func decodeExchange(text string) (e exchange, ok bool) {
 	if start < 0 || !strings.HasSuffix(strings.TrimSpace(text), "}") {
 		return e, false
 	}
-	// Caddy's error log repeats the request and a status, but has no size.
-	isError := false
+	logger := text[:start] // where the console format names it
 	gjson.Parse(text[start:]).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "request":
@@ -72,12 +71,14 @@ func decodeExchange(text string) (e exchange, ok bool) {
 			e.size = value
 		case "duration":
 			e.duration = value
-		case "err_id":
-			isError = true
+		case "logger":
+			logger = value.Str
 		}
 		return true
 	})
-	return e, e.uri != "" && e.status != 0 && !isError
+	// The error log and the reverse proxy's debug log repeat a request and its status.
+	repeat := strings.Contains(logger, "http.log.error") || strings.Contains(logger, "http.handlers.")
+	return e, e.uri != "" && e.status != 0 && !repeat
 }
 
 func (e *exchange) requestField(name, value gjson.Result) bool {

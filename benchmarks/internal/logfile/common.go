@@ -41,6 +41,11 @@ func (commonLog) parse(l line) (trace.Request, Reason, error) {
 	return request, "", nil
 }
 
+func isCommon(text string) bool {
+	_, ok := splitCommon(text)
+	return ok
+}
+
 func splitCommon(text string) (fields commonFields, ok bool) {
 	prefix, rest, _ := strings.Cut(text, "[")
 	_, rest, _ = strings.Cut(rest, "]")

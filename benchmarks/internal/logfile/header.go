@@ -59,7 +59,7 @@ func tableWithHeader(sample []line) (format, error) {
 	for i, l := range sample {
 		for _, separator := range separators {
 			t := newTable(separator)
-			if t.readHeader(l) && t.fits(sample[i+1:]) && (best == nil || t.named() > best.named()) {
+			if t.readHeader(l) && (best == nil || t.named() > best.named()) && t.fits(sample[i+1:]) {
 				best = t
 			}
 		}
@@ -70,16 +70,18 @@ func tableWithHeader(sample []line) (format, error) {
 	return best, best.checkHeader()
 }
 
+// readHeader refuses JSON, URLs and rows with numbers, whose pieces can spell a column's name.
 func (t *table) readHeader(l line) bool {
+	if strings.Contains(l.text, `":`) || isCommon(l.text) {
+		return false
+	}
 	cells := t.split(strings.TrimLeft(l.text, "#"))
 	names := make([]string, len(cells))
 	for i, cell := range cells {
-		if !strings.HasPrefix(cell, "/") { // "/url" is a key, not a name
-			names[i] = columnName(cell)
-		}
-		if _, isNumber := plainSize(cell); isNumber {
+		if _, isNumber := plainSize(cell); isNumber || isURL(cell) {
 			return false
 		}
+		names[i] = columnName(cell)
 	}
 	t.header, t.titles, t.columns = l, slices.Clone(cells), len(cells)
 	t.key, t.size = findColumn(names, keyNames, ""), findColumn(names, sizeNames, "")
@@ -143,26 +145,28 @@ func tableWithoutHeader(sample []line) (format, error) {
 			_, ok, err := cellSize(cells[1], separator)
 			return ok || err != nil
 		}
-		first := slices.IndexFunc(sample, func(l line) bool { return isRow(l.text) && !strings.HasPrefix(l.text, "#") })
+		first := slices.IndexFunc(sample, func(l line) bool { return isRow(l.text) && !isComment(l.text) })
 		switch {
 		case first < 0:
 		case 2*count(sample, isPair) > len(sample) && (isPair(sample[first].text) || len(t.split(sample[first].text)) != 2):
 			return t, nil
-		case separator != ' ' && 2*count(sample, isRow) > len(sample) && !allURLs(sample, t):
+		case separator != ' ' && 2*count(sample, isRow) > len(sample) && !mostlyURLs(sample, t):
 			return nil, unreadable("the columns are unknown: add a header that names key or url, and size", sample[first])
 		}
 	}
 	return nil, nil
 }
 
-// allURLs recognises a list of URLs that merely contain the separator, as in /img/w_80,h_60/a.png.
-func allURLs(sample []line, t *table) bool {
-	return count(sample, func(text string) bool {
+// mostlyURLs recognises a list of URLs that merely contain the separator, as in /img/w_80,h_60/a.png.
+func mostlyURLs(sample []line, t *table) bool {
+	return 2*count(sample, func(text string) bool {
 		cells := t.split(text)
 		_, endsInNumber := plainSize(cells[len(cells)-1])
-		return isKey(text) && !endsInNumber && (strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http"))
-	}) == len(sample)
+		return isKey(text) && !endsInNumber && isURL(text)
+	}) > len(sample)
 }
+
+func isURL(text string) bool { return strings.HasPrefix(text, "/") || strings.Contains(text, "://") }
 
 func trimEmpty(cells []string) []string {
 	for len(cells) > 1 && cells[len(cells)-1] == "" {

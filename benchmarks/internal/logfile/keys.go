@@ -40,7 +40,7 @@ func (k keyList) parse(l line) (trace.Request, Reason, error) {
 		return trace.Request{}, aboveHeader, nil
 	case l.number == k.header:
 		return trace.Request{}, repeatsHeader, nil
-	case strings.HasPrefix(key, "#"):
+	case isComment(key):
 		return trace.Request{}, comment, nil
 	case !isKey(key):
 		return trace.Request{}, notAKey, nil

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/text/width"
 
 	"github.com/hotset/hotset/benchmarks/internal/trace"
 )
@@ -42,6 +43,7 @@ func cellSize(cell string, separator rune) (size int64, ok bool, err error) {
 	if size, ok := plainSize(cell); ok {
 		return size, true, nil
 	}
+	cell = width.Narrow.String(cell)
 	switch strings.ToLower(cell) {
 	case "", "-", "na", "n/a", "#n/a", "nan", "null", "none", `\n`:
 		return trace.Unknown, true, nil

@@ -95,11 +95,10 @@ func nextRecord(lines *lineReader, f format) (line, error) {
 
 // detect picks the format of a file from its first lines.
 func detect(sample []line) (format, error) {
-	json := count(sample, isJSON)
-	common := count(sample, func(text string) bool { _, ok := splitCommon(text); return ok })
 	if t, err := tableWithHeader(sample); t != nil || err != nil {
 		return t, err
 	}
+	json, common := count(sample, isJSON), count(sample, isCommon)
 	switch {
 	case common > 0 && common >= json:
 		return commonLog{}, nil

@@ -108,7 +108,7 @@ func (t *table) notData(l line, cells []string) Reason {
 		return aboveHeader
 	case l.number == t.header.number, l.text == t.header.text:
 		return repeatsHeader
-	case strings.HasPrefix(cells[0], "#"), strings.EqualFold(cells[0], "total"):
+	case isComment(l.text), strings.EqualFold(cells[0], "total"):
 		return comment
 	case len(cells) <= max(t.key, t.size, t.status, t.method, t.host), len(trimEmpty(cells)) > t.columns:
 		return wrongColumns
@@ -118,6 +118,12 @@ func (t *table) notData(l line, cells []string) Reason {
 		return comment // a note under the table, which a spreadsheet padded with separators
 	}
 	return ""
+}
+
+// isComment includes the line by which Excel names a file's separator, and a cell such as #REF!.
+func isComment(text string) bool {
+	text = strings.TrimLeft(text, " \t\"")
+	return strings.HasPrefix(text, "#") || strings.HasPrefix(text, "sep=")
 }
 
 func cell(cells []string, column int, otherwise string) string {

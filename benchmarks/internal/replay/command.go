@@ -92,7 +92,7 @@ func (p *plan) run(cmd *cobra.Command) error {
 	if err := report.WriteHTML(&page, results); err != nil {
 		return err
 	}
-	if err := os.WriteFile(p.html, page.Bytes(), 0o644); err != nil { //nolint:gosec // it holds no key or URL
+	if err := os.WriteFile(p.html, page.Bytes(), 0o644); err != nil {
 		return fmt.Errorf("--html: %w", err)
 	}
 	status.note("Wrote " + p.html)

@@ -61,11 +61,11 @@ func readSource(source logfile.Source, stdin io.Reader, status *status) (*trace.
 
 func readFile(path string, in io.Reader, b *trace.Builder, status *status) (logfile.Summary, error) {
 	if path != logfile.Stdin {
-		file, err := os.Open(path) //nolint:gosec // the user names the logs to read
+		file, err := os.Open(path)
 		if err != nil {
 			return logfile.Summary{}, err
 		}
-		defer func() { _ = file.Close() }() // only read
+		defer file.Close()
 		in = file
 	}
 	return logfile.Read(in, func(r trace.Request) error {

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	chartWidth  = 390 // points
-	chartHeight = 260
-	maxSizeTick = 7
+	chartWidth   = 390 // points
+	chartHeight  = 260
+	maxSizeTicks = 7
 )
 
 var (
@@ -107,7 +107,7 @@ func drawChart(t Trace, m measure) (template.HTML, error) {
 
 func newPlot() *plot.Plot {
 	p := plot.New()
-	p.X.Label.Text = "cache size"
+	p.X.Label.Text, p.X.Label.Padding = "cache size", 4
 	p.X.Tick.Marker, p.Y.Tick.Marker = plot.TickerFunc(sizeTicks), plot.TickerFunc(percentTicks)
 	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 10}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
@@ -121,7 +121,7 @@ func newPlot() *plot.Plot {
 }
 
 func sizeTicks(low, high float64) (ticks []plot.Tick) {
-	step := max(int(math.Ceil((high-low)/maxSizeTick)), 1)
+	step := max(int(math.Ceil((high-low)/maxSizeTicks)), 1)
 	for exponent := max(int(math.Ceil(low)), 0); float64(exponent) <= high; exponent += step {
 		ticks = append(ticks, plot.Tick{Value: float64(exponent), Label: Bytes(1 << exponent)})
 	}
@@ -147,5 +147,5 @@ func inlineSVG(p *plot.Plot) (template.HTML, error) {
 		return "", err
 	}
 	_, svg, _ := strings.Cut(b.String(), "<svg") // an XML prolog has no place in HTML
-	return template.HTML("<svg" + svg), nil      //nolint:gosec // a chart holds no text from the input
+	return template.HTML("<svg" + svg), nil      // safe: a chart holds no text from the input
 }
