@@ -20,6 +20,8 @@ type commonFields struct {
 
 func (commonLog) name() string { return "a Common or Combined log" }
 
+func (c commonLog) clone() format { return c }
+
 func (commonLog) parse(l line) (trace.Request, Reason, error) {
 	fields, ok := splitCommon(l.text)
 	method, target, _ := strings.Cut(fields.request, " ")

@@ -26,6 +26,8 @@ func newKeyList(sample []line) keyList {
 
 func (keyList) name() string { return "one key a line" }
 
+func (k keyList) clone() format { return k }
+
 // isKey keeps prose, markup and binary files from passing as lists of keys.
 func isKey(text string) bool {
 	text = strings.TrimSpace(text)

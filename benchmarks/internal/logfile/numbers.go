@@ -64,6 +64,13 @@ func cellSize(cell string, separator rune) (size int64, ok bool, err error) {
 	return size, ok, nil
 }
 
+// parseStatus reads "200", "200.0" or "200 OK". It returns 0 for anything else.
+func parseStatus(text string) int {
+	code, _ := nextField(text)
+	status, _ := strconv.Atoi(strings.TrimSuffix(code, ".0"))
+	return status
+}
+
 func keepDigit(r rune) rune {
 	if unicode.IsDigit(r) {
 		return r

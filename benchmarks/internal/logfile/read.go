@@ -25,6 +25,8 @@ type format interface {
 	parse(record line) (trace.Request, Reason, error)
 	// continues reports whether the record goes on in the next line.
 	continues(record string) bool
+	// clone returns a copy for another goroutine.
+	clone() format
 }
 
 // oneLine is embedded by formats whose records never span lines.
@@ -49,26 +51,20 @@ func Read(r io.Reader, add func(trace.Request) error) (Summary, error) {
 		return Summary{}, err
 	}
 	summary := Summary{Format: f.name()}
-	for {
-		record, err := nextRecord(lines, f)
-		if errors.Is(err, io.EOF) {
-			return summary, nil
-		} else if err != nil {
-			return summary, err
-		}
-		request, reason, err := f.parse(record)
+	for record := range parseAll(lines, f) {
 		switch {
-		case err != nil:
-			return summary, fmt.Errorf("line %d: %w", record.number, err)
-		case reason != "":
-			summary.skip(reason, record)
+		case record.err != nil:
+			return summary, record.err
+		case record.reason != "":
+			summary.skip(record.reason, record.line)
 		default:
 			summary.Used++
-			if err := add(request); err != nil {
+			if err := add(record.request); err != nil {
 				return summary, err
 			}
 		}
 	}
+	return summary, nil
 }
 
 func nextRecord(lines *lineReader, f format) (line, error) {
@@ -103,7 +99,7 @@ func detect(sample []line) (format, error) {
 	case common > 0 && common >= json:
 		return commonLog{}, nil
 	case count(sample, isCaddyRequest) > 0 || 2*json > len(sample):
-		return caddyLog{}, nil
+		return &caddyLog{}, nil
 	}
 	if t, err := tableWithoutHeader(sample); t != nil || err != nil {
 		return t, err

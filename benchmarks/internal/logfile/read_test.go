@@ -178,6 +178,21 @@ func TestUnclearInputIsAnErrorThatNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestOrderIsKeptAcrossBatches(t *testing.T) {
+	for _, n := range []int{batchRecords, batchesInFlight * batchRecords, 2*batchesInFlight*batchRecords + 1} {
+		var input strings.Builder
+		for i := range n {
+			fmt.Fprintf(&input, "\"k\",%d\n", i)
+		}
+		requests, _, err := readAll(strings.NewReader(input.String()))
+		require.NoError(t, err)
+		require.Len(t, requests, n)
+		for i, r := range requests {
+			require.EqualValues(t, i, r.Size)
+		}
+	}
+}
+
 type endless struct{ read int }
 
 func (e *endless) Read(p []byte) (int, error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,6 +33,12 @@ func newTable(separator rune) *table {
 }
 
 func (t *table) name() string { return "a table" }
+
+func (t *table) clone() format {
+	c := *t
+	c.cells, c.quoted = nil, bufio.NewReader(nil)
+	return &c
+}
 
 // split returns a record's trimmed cells, at least one. They are valid until the next call.
 func (t *table) split(record string) []string {
@@ -80,9 +85,7 @@ func (t *table) parse(l line) (trace.Request, Reason, error) {
 	}
 	method, status := cell(cells, t.method, http.MethodGet), http.StatusOK
 	if t.status != absent {
-		code, _ := nextField(cells[t.status])
-		number, _ := strconv.ParseFloat(code, 64) // 0 is no cacheable status
-		status = int(number)
+		status = parseStatus(cells[t.status])
 	}
 	if reason := screen(method, status); reason != "" {
 		return trace.Request{}, reason, nil
