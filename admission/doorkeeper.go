@@ -77,9 +77,9 @@ func (d *Doorkeeper) resize(keys int) {
 	for i := range max(len(words), len(d.words)) {
 		words[i&(len(words)-1)] |= d.words[i&(len(d.words)-1)]
 	}
-	d.keys *= max(len(words)/len(d.words), 1)
 	d.words = words
 	d.filter = bloom.From(words, d.filter.K())
+	d.keys = int(min(d.filter.ApproximatedSize(), math.MaxInt32))
 }
 
 func (d *Doorkeeper) wordsFor(keys int) int {
