@@ -1,0 +1,76 @@
+package cache
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+
+	"github.com/hotset/hotset/internal/spool"
+	"github.com/hotset/hotset/policy"
+)
+
+const (
+	defaultMaxSize = 256 << 20
+	minMaxSize     = 64 << 10
+)
+
+// Config describes a store. The zero value is ready to use.
+type Config struct {
+	// MaxSize bounds everything stored, in bytes: bodies, headers, keys, indexes and the policy's
+	// tables. Responses still being fetched may hold a further quarter of it, or room for one
+	// MaxObject if that is more. The default is 256 MiB and the minimum 64 KiB.
+	MaxSize int64
+
+	// MaxObject is the largest body kept in memory. Larger ones stream through. The default is
+	// MaxSize/8.
+	MaxObject int64
+
+	// Policy decides what stays when the store is full. The default is [policy.TinyLFU].
+	Policy policy.Kind
+
+	// Optimize is what TinyLFU saves. The default is [policy.Bytes].
+	Optimize policy.Goal
+
+	// Logger receives failures that no request is left to report. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// Validate returns the error that [New] would return for c.
+func (c Config) Validate() error {
+	c = c.withDefaults()
+	switch {
+	case c.MaxSize < minMaxSize:
+		return fmt.Errorf("max size is %d bytes, expected at least %d (64KiB)", c.MaxSize, minMaxSize)
+	case c.MaxObject < 0 || c.MaxObject > c.MaxSize:
+		return fmt.Errorf("max object is %d bytes, expected between 1 and the max size (%d)", c.MaxObject, c.MaxSize)
+	}
+	return c.policy().Validate()
+}
+
+func (c Config) withDefaults() Config {
+	c.MaxSize = cmp.Or(c.MaxSize, defaultMaxSize)
+	c.MaxObject = cmp.Or(c.MaxObject, c.MaxSize/8)
+	c.Policy = cmp.Or(c.Policy, policy.TinyLFU)
+	c.Optimize = cmp.Or(c.Optimize, policy.Bytes)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c
+}
+
+func (c Config) policy() policy.Config {
+	return policy.Config{
+		Kind:         c.Policy,
+		Optimize:     c.Optimize,
+		Capacity:     c.MaxSize - int64(c.memos())*memoBytes,
+		ChargeTables: true,
+	}
+}
+
+// fillBudget is how many bytes the fills in flight may hold between them.
+func (c Config) fillBudget() int64 {
+	return max(c.MaxSize/4, spool.LimitFor(c.MaxObject))
+}
+
+// memos is how many keys each side table remembers.
+func (c Config) memos() int {
+	return int(min(max(c.MaxSize>>16, 16), 1<<16))
+}

@@ -1,0 +1,194 @@
+package cache
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/coding"
+	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/reason"
+	"github.com/hotset/hotset/internal/spool"
+	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/vary"
+)
+
+// maxHeader is the largest response header that is stored, in bytes.
+const maxHeader = 64 << 10
+
+// fetch turns one response of the origin into an entry. Only the goroutine that runs the origin
+// calls its methods.
+type fetch struct {
+	route *Route
+	subject
+	asked field.Packed // the request's header, before the origin could change it
+	sent  time.Time
+
+	// Set by judge, and constant from then on.
+	response store.Response
+	length   int64
+	refusal  reason.Reason // why the response is neither stored nor shared
+	shared   func(name string) bool
+
+	body     spool.Spool
+	keeping  bool
+	received int64
+	trailers []string // as announced
+	entry    atomic.Pointer[store.Entry]
+
+	purged atomic.Bool
+	ticket ticket // guarded by the registry
+}
+
+// initFetch prepares a fetch for the request, and makes it known to purges.
+func (x *exchange) initFetch(f *fetch) {
+	f.route, f.subject, f.sent = x.route, x.subject, clock.Now()
+	f.asked = field.Pack(x.variant.Header, nil)
+	x.route.cache.fetches.add(f)
+}
+
+// judge decides what becomes of a response, given a canonical header that it may edit.
+func (f *fetch) judge(status int, h http.Header) {
+	now := clock.Now()
+	if len(h["Date"]) == 0 {
+		h["Date"] = []string{now.UTC().Format(http.TimeFormat)} // RFC 9110 §6.6.1
+	}
+	verdict := f.route.freshness.Judge(freshness.Exchange{
+		Status: status, Header: h, Authorization: f.authorization, Credentials: f.credentials,
+		Sent: f.sent, Received: now,
+	})
+	f.response = store.Response{Status: status, Terms: verdict.Terms, Sent: f.sent.UnixNano()}
+	f.trailers = h["Trailer"]
+	var validLength bool
+	f.length, validLength = declaredLength(status, h)
+	switch {
+	case field.MediaType(h.Get("Content-Type")) == eventStream:
+		f.refusal = reason.EventStream
+	case verdict.Refusal != "":
+		f.refusal = verdict.Refusal
+	case !validLength:
+		f.refusal = reason.Malformed
+	default:
+		f.shared = forEveryone(h, verdict.Withheld)
+		f.refusal = f.describe(h)
+	}
+}
+
+// describe works out what is stored beside the body.
+func (f *fetch) describe(h http.Header) reason.Reason {
+	var matchable bool
+	if f.response.Vary, matchable = vary.Select(h, f.asked); !matchable {
+		return reason.Vary
+	}
+	if f.response.Header = field.Pack(h, f.shared); len(f.response.Header) > maxHeader {
+		return reason.TooLarge
+	}
+	f.response.Compressible = f.response.Status != http.StatusNoContent && !f.response.Terms.NoTransform &&
+		len(h["Content-Encoding"])+len(f.trailers) == 0 && coding.Compressible(h.Get("Content-Type"), f.length)
+	return ""
+}
+
+// startKeeping makes room for the body of a response that judge has passed.
+func (f *fetch) startKeeping() {
+	if f.refusal != "" {
+		return
+	}
+	c := f.route.cache
+	f.refusal = overflow(f.body.Keep(c.budget, c.config.Load().MaxObject, f.length))
+	f.keeping = f.refusal == ""
+	f.keep(nil)
+}
+
+func overflow(err error) reason.Reason {
+	switch {
+	case err == nil:
+		return ""
+	case errors.Is(err, spool.ErrBudget):
+		return reason.Memory
+	}
+	return reason.TooLarge
+}
+
+// keep adds to the body, and commits the entry once that has its announced length. It reports
+// false, and takes nothing, if the body is not being kept.
+func (f *fetch) keep(p []byte) bool {
+	if !f.keeping {
+		return false
+	}
+	if why := overflow(f.body.Append(p)); why != "" {
+		f.keeping = false
+		f.conclude(why)
+		return false
+	}
+	if f.received += int64(len(p)); f.received == f.length && len(f.trailers) == 0 {
+		f.complete(nil)
+	}
+	return true
+}
+
+// overruns reports whether p would make the body longer than was announced.
+func (f *fetch) overruns(p []byte) bool {
+	return f.length >= 0 && f.received+int64(len(p)) > f.length
+}
+
+// complete commits a kept body that the origin has ended in good order.
+func (f *fetch) complete(trailer http.Header) {
+	f.keeping = false
+	f.body.Seal(func(body []byte) {
+		f.commit(store.NewEntry(f.key, f.finalResponse(body, trailer), body))
+	})
+}
+
+// finalResponse adds what is known only after the body.
+func (f *fetch) finalResponse(body []byte, trailer http.Header) store.Response {
+	response := f.response
+	response.Cost = clock.Now().Sub(f.sent)
+	response.Trailer = field.Pack(trailer, f.shared)
+	sniff := len(body) > 0 && !response.Header.Has("Content-Type") && !response.Header.Has("Content-Encoding")
+	if !sniff && response.Trailer == "" {
+		return response
+	}
+	h := response.Header.Header()
+	if sniff { // as net/http did for the first client; HEAD and ranges have no body to go by
+		h.Set("Content-Type", http.DetectContentType(body))
+		response.Compressible = !response.Terms.NoTransform && coding.Compressible(h.Get("Content-Type"), int64(len(body)))
+	}
+	if response.Trailer != "" {
+		h.Set("Trailer", strings.Join(slices.Sorted(maps.Keys(response.Trailer.Header())), ", "))
+		response.Compressible = false
+	}
+	response.Header = field.Pack(h, nil)
+	return response
+}
+
+// commit puts the entry in the store, in place of those that its request would have matched.
+func (f *fetch) commit(e *store.Entry) {
+	var asked vary.Request
+	f.route.cache.store.Put(e, func(old *store.Entry) bool {
+		if old.Vary != nil && asked.Header == nil {
+			asked.Header = f.asked.Header()
+		}
+		return old.Vary.Matches(&asked)
+	}, &f.purged)
+	f.entry.Store(e)
+	if f.purged.Load() {
+		f.conclude(reason.Purged)
+	} else {
+		f.conclude("")
+	}
+}
+
+// conclude ends the fetch's dealings with the store, and remembers how that went.
+func (f *fetch) conclude(why reason.Reason) {
+	c := f.route.cache
+	if f.response.Status < http.StatusInternalServerError || why == "" {
+		c.memo.note(f.hash, f.credentials, why, clock.Now())
+	}
+	c.fetches.remove(f)
+}

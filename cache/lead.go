@@ -1,0 +1,186 @@
+package cache
+
+import (
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/reason"
+	"github.com/hotset/hotset/internal/spool"
+	"github.com/hotset/hotset/internal/validator"
+)
+
+// maxSkip is how much of a body that is not stored is read and dropped to reach a range. For a
+// range further in, the origin is asked again.
+const maxSkip = 256 << 10
+
+// errRangeAtOrigin says that a fill cannot give the client its range at a fair price.
+var errRangeAtOrigin = errors.New("ask the origin for the range")
+
+// lead starts a fill and answers the client from it.
+func (x *exchange) lead(f *fill) error {
+	g := x.route.cache.fetches
+	g.waiting.Add(1)
+	f.attend(x.w)
+	stream := f.body.Open()
+	leave := sync.OnceFunc(func() {
+		f.releaseLeader()
+		stream.Close()
+		f.leave()
+	})
+	defer g.waiting.Add(-1)
+	defer leave()
+	go f.run()
+
+	var landed <-chan struct{}
+	var overdue <-chan time.Time
+	if f.flight != nil {
+		landed = f.flight.landed
+	}
+	if x.found != nil && x.found.Terms.IfError > 0 {
+		overdue = time.After(x.route.rules.FillWait)
+	}
+	for {
+		select {
+		case <-f.answered:
+			err := x.takeAnswer(f, stream)
+			if errors.Is(err, errRangeAtOrigin) {
+				leave()
+				return x.pass()
+			}
+			return err
+		case <-landed:
+			if first := f.flight.fill; first != f && x.canShare(first) {
+				leave()
+				f.cancel()
+				return x.share(first)
+			}
+			landed = nil
+		case <-overdue:
+			f.releaseLeader()
+			if f.rest(originError); x.standIn(originError, 0) {
+				return nil
+			}
+		case <-x.r.Context().Done():
+			leave()
+			return x.giveUp()
+		}
+	}
+}
+
+// takeAnswer gives the leader what the origin said, shareable or not.
+func (x *exchange) takeAnswer(f *fill, stream *spool.Reader) error {
+	if x.standIn(f.failure, f.status) {
+		return nil
+	}
+	x.now = clock.Now()
+	x.report.detail, x.expected = f.refusal, f.refusal
+	if f.refusal == "" && f.purged.Load() {
+		x.report.detail = reason.Purged
+	}
+	if x.found != nil {
+		x.report.status = f.status
+	}
+	rp := reply{header: f.own, age: -1, stream: stream}
+	switch {
+	case f.status == 0:
+		<-f.done
+		f.own.MergeInto(x.w.Header(), nil)
+		x.report.stamp(x.w.Header())
+		x.rejoin(f)
+		return f.err
+	case f.confirmed:
+		x.sendConfirmed(f)
+		return nil
+	}
+	x.report.stored = x.report.detail == ""
+	defer x.rejoin(f)
+	return x.relay(f, &rp, true)
+}
+
+// sendConfirmed sends the stored body, under the header that the origin has just updated.
+func (x *exchange) sendConfirmed(f *fill) {
+	x.report.outcome = outcomeRevalidated
+	rp := reply{
+		status: f.stale.Status, header: f.own, trailer: f.stale.Trailer, age: -1,
+		compressible: f.response.Compressible, body: f.stale.Body,
+	}
+	if e := f.entry.Load(); e != nil && e.Compressible && len(x.route.codings) > 0 {
+		if compressed := x.compressedCopy(e); compressed != nil {
+			rp.header, rp.body = copyHeader(f.own, compressed.Coding), compressed.Body
+		}
+	}
+	rp.length = int64(len(rp.body))
+	select {
+	case <-f.done:
+		x.rejoin(f)
+	case <-time.After(time.Millisecond): // the origin has more to do, and the client need not wait for it
+	}
+	_ = x.send(&rp) // it can only fail because the client has left
+}
+
+// rejoin brings what happened on the fill's goroutine over to the leader's, if the origin has returned.
+func (x *exchange) rejoin(f *fill) {
+	select {
+	case <-f.done:
+	default:
+		return
+	}
+	if f.rejoin != nil {
+		f.rejoin()
+	}
+	if f.panic != nil && (!f.panic.abort || f.status == 0) {
+		f.panic.raise()
+	}
+}
+
+// relay sends the body of a fill as it arrives. If that ends early, so does the connection: the
+// client must not take a part for the whole.
+func (x *exchange) relay(f *fill, rp *reply, leader bool) error {
+	rp.status, rp.length, rp.compressible = f.response.Status, f.length, f.response.Compressible
+	if x.ranges != nil && !x.prepareRanges(f, rp) {
+		if leader {
+			return errRangeAtOrigin
+		}
+		x.alone = true
+		return errAgain
+	}
+	if err := x.send(rp); err != nil {
+		if f.refusal == reason.EventStream && !errors.Is(err, errCutShort) {
+			return nil // leaving is how a client ends one
+		}
+		flush(x.w)
+		panic(http.ErrAbortHandler)
+	}
+	select {
+	case <-f.done:
+		if leader {
+			putTrailer(x.w.Header(), f.trailer)
+		} else if e := f.entry.Load(); e != nil {
+			x.setTrailer(e.Trailer)
+		}
+	default:
+	}
+	return nil
+}
+
+// prepareRanges reports whether the fill can serve the request's Range. If it must, it waits for
+// the body's length.
+func (x *exchange) prepareRanges(f *fill, rp *reply) bool {
+	switch {
+	case rp.status != http.StatusOK || !validator.RangeApplies(x.r.Header, rp.header, x.now):
+		return true
+	case rp.length < 0 && x.ranges.Whole():
+		return true // it may be a live stream, and a 200 has the same bytes
+	case rp.length < 0:
+		var kept bool
+		rp.length, kept = rp.stream.Length(x.r.Context())
+		return kept
+	case f.refusal == "":
+		return true
+	}
+	ranges, _ := x.ranges.Resolve(rp.length)
+	return len(ranges) == 0 || len(ranges) == 1 && ranges[0].Start <= maxSkip
+}

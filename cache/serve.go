@@ -1,0 +1,144 @@
+package cache
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/reason"
+	"github.com/hotset/hotset/internal/store"
+)
+
+const (
+	// maxRounds is how many shared fills a request tries before it asks the origin by itself.
+	maxRounds = 4
+	// originRest is how long a failing origin is not asked about an entry that can stand in for it.
+	originRest = 2 * time.Second
+)
+
+// errAgain sends a request back to the store: the fill that it waited for was not for it.
+var errAgain = errors.New("look again")
+
+// Serve answers a request from the cache or from the origin. It is for servers that have a [Host];
+// others use [Route.Middleware].
+//
+// It returns the origin's error unchanged, with no response written. Like httputil.ReverseProxy, it
+// panics with [http.ErrAbortHandler] if a body ends early.
+func (rt *Route) Serve(w http.ResponseWriter, r *http.Request, origin Origin) (Result, error) {
+	identity, err := rt.rules.Host.Identify(r)
+	if err != nil {
+		return Result{}, err
+	}
+	x := exchange{route: rt, w: w, r: r, origin: origin}
+	defer x.count()
+	err = x.serve(identity)
+	return x.report.result(), err
+}
+
+// serve is the request path.
+func (x *exchange) serve(identity Identity) error {
+	if why := x.classify(identity); why != "" {
+		return x.bypass(why)
+	}
+	for round := 0; ; round++ {
+		x.lookup()
+		if x.found != nil && x.reuse(x.found) {
+			return nil
+		}
+		if x.wishes != nil && x.wishes.OnlyIfCached {
+			x.refuse(http.StatusGatewayTimeout, reason.OnlyIfCached)
+			return nil
+		}
+		if round == maxRounds || x.mustAskAlone() {
+			return x.askAlone()
+		}
+		if err := x.askTogether(); err != errAgain { //nolint:errorlint // never wrapped
+			return err
+		}
+	}
+}
+
+// lookup picks the newest variant that the request may have, a fresh one if there is any.
+func (x *exchange) lookup() {
+	x.now = clock.Now()
+	x.newest, x.found, x.other = x.route.cache.store.Newest(x.hash), nil, nil
+	x.report = report{outcome: outcomeMiss, forward: "uri-miss"}
+	for e := x.newest; e != nil; e = e.Older() {
+		switch {
+		case e.Key != x.key:
+		case !e.Vary.Matches(&x.variant):
+			x.other, x.report.forward = e, "vary-miss"
+		case e.Terms.Anonymous && x.credentials:
+			x.alone = true
+		case e.Left(x.now) > 0:
+			x.found, x.report.forward = e, "request" // unless it is a hit
+			return
+		case x.found == nil:
+			x.found = e
+		}
+	}
+	if x.found != nil {
+		x.report.forward = "stale"
+	}
+}
+
+// reuse serves the entry if the request need not wait for the origin.
+func (x *exchange) reuse(e *store.Entry) bool {
+	left := e.Left(x.now)
+	hit := report{outcome: outcomeStale}
+	switch past := -left; {
+	case x.wishes.Refuses(&e.Terms, e.Terms.Age(x.now), left):
+		return false
+	case left > 0:
+		hit.outcome = outcomeHit
+	case past < e.Terms.WhileRevalidate:
+		hit.detail = reason.StaleWhileRevalidate
+		x.refreshInBackground(e)
+	case x.wishes.AcceptsStale(&e.Terms, past):
+	case past < e.Terms.OnFailure(e.Unreachable()) && e.Resting(x.now, originRest):
+		hit.detail = reason.StaleIfError
+	default:
+		return false
+	}
+	x.report = hit
+	x.route.cache.store.Touch(e)
+	x.sendEntry(e)
+	return true
+}
+
+// standIn serves the stale entry in place of an origin that failed, if that is allowed.
+func (x *exchange) standIn(how failure, status int) bool {
+	e := x.found
+	if e == nil || how == noFailure {
+		return false
+	}
+	x.now = clock.Now()
+	left := e.Left(x.now)
+	allowed := -left < e.Terms.OnFailure(how == unreachable) && !x.wishes.Refuses(&e.Terms, e.Terms.Age(x.now), left)
+	if !allowed && !x.wishes.AcceptsOnError(&e.Terms, -left) {
+		return false
+	}
+	x.report = report{outcome: outcomeStale, forward: x.report.forward, status: status, detail: reason.StaleIfError}
+	x.route.cache.store.Touch(e)
+	x.sendEntry(e)
+	return true
+}
+
+// mustAskAlone reports whether waiting for another request's fill would be in vain.
+func (x *exchange) mustAskAlone() bool {
+	if e := x.found; e != nil {
+		neverFresh := e.Terms.Lifetime+e.Terms.WhileRevalidate == 0
+		return x.alone || neverFresh || e.Left(x.now) > 0 || x.asksByHead()
+	}
+	x.expected = x.route.cache.memo.uncacheable(x.hash, x.credentials, x.now)
+	return x.alone || x.expected != ""
+}
+
+// askAlone fetches for this request only. What comes back is still stored, if it can be.
+func (x *exchange) askAlone() error {
+	if x.found == nil {
+		return x.pass()
+	}
+	return x.lead(x.newFill(nil))
+}

@@ -1,0 +1,118 @@
+package field
+
+import (
+	"encoding/binary"
+	"iter"
+	"net/http"
+	"strings"
+)
+
+// Packed is an immutable header in one string: nothing for the collector to scan, and nothing that
+// a handler can edit. The zero value is an empty header.
+//
+// It holds the total number of values, then for each field its name, its number of values and the
+// values. Numbers are uvarints and strings are preceded by their length. A field may have no
+// values, which is how net/http is told not to generate one.
+type Packed string
+
+// Pack packs the fields of h for which keep returns true, or all of them if keep is nil.
+func Pack(h http.Header, keep func(name string) bool) Packed {
+	var scratch [1024]byte
+	fields, total := scratch[:0], 0
+	for name, values := range h {
+		if keep != nil && !keep(name) {
+			continue
+		}
+		fields = binary.AppendUvarint(appendString(fields, name), uint64(len(values)))
+		for _, value := range values {
+			fields = appendString(fields, value)
+		}
+		total += len(values)
+	}
+	if len(fields) == 0 {
+		return ""
+	}
+	var count [binary.MaxVarintLen64]byte
+	return Packed(string(binary.AppendUvarint(count[:0], uint64(total))) + string(fields))
+}
+
+func appendString(b []byte, s string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+// Len is the number of values.
+func (p Packed) Len() int {
+	return p.number()
+}
+
+// All yields every field. The value slices are cut from room, which should have capacity for
+// [Packed.Len] values, and belong to the caller.
+func (p Packed) All(room []string) iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
+		rest := p
+		rest.number()
+		for rest != "" {
+			name, start := rest.text(), len(room)
+			for range rest.number() {
+				room = append(room, rest.text())
+			}
+			if !yield(name, room[start:len(room):len(room)]) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns the values of a canonical name, joined by commas.
+func (p Packed) Get(name string) string {
+	var room [32]string
+	for have, values := range p.All(room[:0]) {
+		if have == name {
+			return strings.Join(values, ", ")
+		}
+	}
+	return ""
+}
+
+// Has reports whether the field is there, even with no values.
+func (p Packed) Has(name string) bool {
+	var room [32]string
+	for have := range p.All(room[:0]) {
+		if have == name {
+			return true
+		}
+	}
+	return false
+}
+
+// Header unpacks p into a new map.
+func (p Packed) Header() http.Header {
+	n := p.Len()
+	h := make(http.Header, n)
+	for name, values := range p.All(make([]string, 0, n)) {
+		h[name] = values
+	}
+	return h
+}
+
+// number and text consume the front of p.
+
+func (p *Packed) number() int {
+	n := 0
+	for shift := 0; *p != ""; shift += 7 {
+		b := (*p)[0]
+		*p = (*p)[1:]
+		n |= int(b&0x7f) << shift
+		if b < 0x80 {
+			break
+		}
+	}
+	return n
+}
+
+func (p *Packed) text() string {
+	n := p.number()
+	s := string((*p)[:n])
+	*p = (*p)[n:]
+	return s
+}

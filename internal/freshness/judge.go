@@ -1,0 +1,135 @@
+// Package freshness decides whether a shared cache may store a response, and for how long
+// (RFC 9111 §3 and §4.2, RFC 5861, RFC 9213).
+package freshness
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/reason"
+)
+
+// Rules are the operator's choices. A zero duration is no choice.
+type Rules struct {
+	TTL                  time.Duration
+	StatusTTL            map[int]time.Duration
+	ForceTTL             time.Duration
+	Heuristic            time.Duration // the cap
+	StaleWhileRevalidate time.Duration
+	StaleIfError         time.Duration
+	StaleIfUnreachable   time.Duration
+	StripSetCookie       bool
+}
+
+// Exchange is a response, with what matters of its request.
+type Exchange struct {
+	Status        int
+	Header        http.Header // with canonical names
+	Authorization bool        // the request had that header
+	Credentials   bool        // the request had credentials of any kind
+	Sent          time.Time
+	Received      time.Time
+}
+
+// Verdict is what [Rules.Judge] found.
+type Verdict struct {
+	// Refusal is why the response must not be stored. If it is empty, the rest holds.
+	Refusal reason.Reason
+	Terms   Terms
+	// Withheld are the fields that are for the requesting client alone.
+	Withheld []string
+}
+
+// Judge applies the RFCs, then the rules.
+func (r *Rules) Judge(x Exchange) Verdict {
+	c := controlOf(x.Header)
+	if refusal := r.forbidden(x, &c); refusal != "" {
+		return Verdict{Refusal: refusal}
+	}
+	terms := r.terms(x, &c)
+	if refusal := useless(x, &c, terms); refusal != "" {
+		return Verdict{Refusal: refusal}
+	}
+	return Verdict{Terms: terms, Withheld: append(c.Withheld, "Set-Cookie", "Set-Cookie2")}
+}
+
+// forbidden returns what rules a response out whatever its lifetime.
+func (r *Rules) forbidden(x Exchange, c *control) reason.Reason {
+	understood := http.StatusText(x.Status) != ""
+	switch {
+	case c.Private:
+		return reason.Private
+	case c.NoStore && (!c.MustUnderstand || !understood):
+		return reason.NoStore
+	case c.Malformed:
+		return reason.Malformed
+	case !StorableStatus(x.Status) || c.MustUnderstand && !understood:
+		return reason.Status
+	case !r.StripSetCookie && (sets(x, c, "Set-Cookie") || sets(x, c, "Set-Cookie2")):
+		return reason.SetCookie
+	case x.Authorization && !c.Public && !c.MustRevalidate && c.SMaxAge.Value == 0: // §3.5
+		return reason.Authorization
+	}
+	return ""
+}
+
+func sets(x Exchange, c *control, name string) bool {
+	return len(x.Header[name]) > 0 && !slices.Contains(c.Withheld, name)
+}
+
+// useless returns why no later request could be answered from the response.
+func useless(x Exchange, c *control, t Terms) reason.Reason {
+	validator := len(x.Header["Etag"]) > 0 || len(x.Header["Last-Modified"]) > 0
+	switch {
+	case t.Lifetime == 0 && !c.MaxAge.Set && !c.SMaxAge.Set && !c.Public && !cacheableByDefault(x.Status):
+		return reason.Status
+	case t.Source == FromNothing && !validator && t.staleFor() == 0:
+		return reason.NoLifetime
+	case !validator && t.Age(x.Received) >= t.Lifetime+t.staleFor():
+		return reason.Expired
+	case t.Anonymous && x.Credentials:
+		return reason.Credentials
+	}
+	return ""
+}
+
+// StorableStatus reports whether a response with this status can ever be stored. Those left out
+// answer one request's conditions or range, or RFC 6585 forbids storing them.
+func StorableStatus(status int) bool {
+	switch status {
+	case http.StatusPartialContent, http.StatusNotModified, http.StatusPreconditionFailed,
+		http.StatusRequestedRangeNotSatisfiable, http.StatusPreconditionRequired, http.StatusTooManyRequests,
+		http.StatusRequestHeaderFieldsTooLarge, http.StatusNetworkAuthenticationRequired:
+		return false
+	}
+	return status >= 200 && status <= 599
+}
+
+// cacheableByDefault is the list of RFC 9110 §15.1, without 206.
+func cacheableByDefault(status int) bool {
+	switch status {
+	case 200, 203, 204, 300, 301, 308, 404, 405, 410, 414, 501:
+		return true
+	}
+	return false
+}
+
+// initialAge is the corrected initial age of RFC 9111 §4.2.3.
+func initialAge(x Exchange, date time.Time) time.Duration {
+	apparent := x.Received.Truncate(time.Second).Sub(date)
+	if apparent <= time.Second {
+		apparent = 0 // Date counts whole seconds, so this is only the second turning over
+	}
+	return min(max(apparent, ageValue(x.Header["Age"])+x.Received.Sub(x.Sent)), Forever)
+}
+
+// ageValue reads the first member of Age and ignores an invalid one (§5.1). A number with
+// parameters still counts, since ignoring it would make the response look younger.
+func ageValue(lines []string) time.Duration {
+	for member := range field.Members(lines...) {
+		return seconds(field.Bare(member))
+	}
+	return 0
+}

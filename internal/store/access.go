@@ -1,0 +1,103 @@
+package store
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+const ringSize = 64
+
+// ring is a lossy queue of hits, with many writers and one reader, who holds Store.mu.
+type ring struct {
+	head, tail atomic.Uint32
+	slots      [ringSize]atomic.Pointer[Entry]
+	_          [120]byte // keeps neighbours off its cache lines
+}
+
+// accesses carries hits to the policy without making them wait for its lock.
+type accesses struct {
+	rings []ring
+	turn  atomic.Uint32
+	// local lends each processor the ring that it used last, so cores do not write the same lines.
+	local sync.Pool
+	// proved is a stack of the entries that have had their first hit. It loses none.
+	proved atomic.Pointer[Entry]
+}
+
+func (a *accesses) init() {
+	a.rings = make([]ring, 2*runtime.GOMAXPROCS(0))
+}
+
+// Touch records a hit. It never waits.
+func (s *Store) Touch(e *Entry) {
+	a := &s.accesses
+	if e.item.Prove() {
+		for e.nextProved = a.proved.Load(); !a.proved.CompareAndSwap(e.nextProved, e); {
+			e.nextProved = a.proved.Load()
+		}
+		return
+	}
+	r, _ := a.local.Get().(*ring)
+	if r == nil {
+		r = &a.rings[int(a.turn.Add(1))%len(a.rings)]
+	}
+	head := r.head.Load()
+	tail := r.tail.Load()
+	if tail-head < ringSize {
+		if !r.tail.CompareAndSwap(tail, tail+1) {
+			return // another core has this ring too; the next hit here gets a different one
+		}
+		r.slots[tail%ringSize].Store(e)
+	}
+	if tail-head >= ringSize/2 && s.mu.TryLock() {
+		s.drainProved()
+		s.drainRing(r)
+		s.mu.Unlock()
+	}
+	a.local.Put(r)
+}
+
+// drain brings the policy up to date.
+func (s *Store) drain() {
+	s.drainProved()
+	for i := range s.accesses.rings {
+		s.drainRing(&s.accesses.rings[i])
+	}
+}
+
+func (s *Store) drainProved() {
+	if s.accesses.proved.Load() == nil {
+		return
+	}
+	var oldest *Entry
+	for e := s.accesses.proved.Swap(nil); e != nil; {
+		e.nextProved, oldest, e = oldest, e, e.nextProved
+	}
+	for e := oldest; e != nil; {
+		s.access(e)
+		e.nextProved, e = nil, e.nextProved
+	}
+}
+
+func (s *Store) drainRing(r *ring) {
+	head, tail := r.head.Load(), r.tail.Load()
+	if head == tail {
+		return
+	}
+	for ; head != tail; head++ {
+		e := r.slots[head%ringSize].Swap(nil)
+		if e == nil {
+			break // claimed and not yet written
+		}
+		s.access(e)
+	}
+	r.head.Store(head)
+}
+
+func (s *Store) access(e *Entry) {
+	if e.Resident() {
+		e.hits++
+		s.policy.Access(&e.item)
+	}
+}

@@ -1,0 +1,219 @@
+package store
+
+import (
+	"hash/maphash"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/hotset/hotset/internal/coding"
+	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/vary"
+	"github.com/hotset/hotset/policy"
+)
+
+// grace is how long an expired entry is kept at least, for revalidation and outages.
+const grace = time.Hour
+
+// seed keeps strangers from choosing keys that collide.
+var seed = maphash.MakeSeed()
+
+// Key names a resource. Its variants by Vary share the key.
+type Key struct {
+	Scope  string // which origin is behind the URL
+	Host   string
+	Target string // the path and query that the client asked for
+	Extra  string // whatever else tells requests apart: a rewrite, keyed headers
+	Secure bool
+}
+
+// Hash is the key's hash in this process.
+func (k *Key) Hash() uint64 {
+	return maphash.Comparable(seed, *k)
+}
+
+// URL is the absolute URL that the client asked for.
+func (k *Key) URL() string {
+	if k.Secure {
+		return "https://" + k.Host + k.Target
+	}
+	return "http://" + k.Host + k.Target
+}
+
+// Response is what is kept of a response, apart from its body.
+type Response struct {
+	Status  int
+	Header  field.Packed // without Age and Content-Length
+	Trailer field.Packed
+	Terms   freshness.Terms
+	Vary    *vary.Selector
+	Tags    Tags
+	Sent    int64         // when the origin was asked, in Unix nanoseconds
+	Cost    time.Duration // how long it took
+
+	Compressible bool // by its type, coding and directives
+}
+
+// Copy is a compressed form of an entry.
+type Copy struct {
+	Coding coding.Set
+	Header field.Packed
+	Body   []byte
+}
+
+// Entry is a stored response. Its exported fields never change once it is in a store.
+type Entry struct {
+	Key Key
+	Response
+	Body []byte
+
+	// Hits read these without a lock.
+	sibling atomic.Pointer[Entry] // the next entry with the same key hash
+	expires atomic.Int64
+	retryAt atomic.Int64
+	copies  atomic.Pointer[[]Copy]
+
+	resident    atomic.Bool // written under Store.mu
+	unreachable atomic.Bool
+	refreshing  atomic.Bool
+
+	nextProved *Entry // owned by the hit that proves the entry, until it is queued
+
+	// Guarded by Store.mu, except for the item's proven bit.
+	item  policy.Item[*Entry]
+	hash  uint64
+	links []link
+	hits  uint32
+}
+
+// NewEntry builds an entry. It copies the key and header into one allocation, so that the entry
+// does not pin the buffers of a request.
+func NewEntry(key Key, response Response, body []byte) *Entry {
+	e := &Entry{Key: key, Response: response, Body: body, hash: key.Hash()}
+	parts := [...]*string{&e.Key.Host, &e.Key.Target, &e.Key.Extra, (*string)(&e.Header)}
+	joined := strings.Join([]string{*parts[0], *parts[1], *parts[2], *parts[3]}, "")
+	for _, part := range parts {
+		*part, joined = joined[:len(*part)], joined[len(*part):]
+	}
+	e.expires.Store(e.Terms.Born + int64(e.Terms.Lifetime))
+	return e
+}
+
+// Left is the freshness that remains. The entry is stale unless it is positive.
+func (e *Entry) Left(now time.Time) time.Duration {
+	return time.Duration(e.expires.Load() - now.UnixNano())
+}
+
+// Expire makes the entry stale from now on, and reports whether it was fresh.
+func (e *Entry) Expire(now time.Time) bool {
+	fresh := e.Left(now) > 0
+	if fresh {
+		e.expires.Store(now.UnixNano())
+	}
+	return fresh
+}
+
+// deadline is when the entry is of no more use.
+func (e *Entry) deadline() int64 {
+	expires := e.expires.Load()
+	return max(expires+int64(max(e.Terms.WhileRevalidate, e.Terms.IfError)), max(expires, e.Sent)+int64(grace))
+}
+
+// Rest notes that the origin failed to refresh the entry, and is to be left alone until then.
+func (e *Entry) Rest(until time.Time, unreachable bool) {
+	e.unreachable.Store(unreachable)
+	e.retryAt.Store(until.UnixNano())
+}
+
+// Unreachable reports how the origin last failed.
+func (e *Entry) Unreachable() bool {
+	return e.unreachable.Load()
+}
+
+// ClaimRefresh reports true to one caller, until that one calls [Entry.EndRefresh].
+func (e *Entry) ClaimRefresh() bool {
+	return !e.refreshing.Load() && e.refreshing.CompareAndSwap(false, true)
+}
+
+// EndRefresh allows another claim.
+func (e *Entry) EndRefresh() {
+	e.refreshing.Store(false)
+}
+
+// Resident reports whether the entry is still in its store.
+func (e *Entry) Resident() bool {
+	return e.resident.Load()
+}
+
+// Resting reports whether the origin is being left alone. When a rest is over, one caller gets
+// false, and the rest starts again for the others while that caller tries.
+func (e *Entry) Resting(now time.Time, rest time.Duration) bool {
+	at := e.retryAt.Load()
+	return at != 0 && (now.UnixNano() < at || !e.retryAt.CompareAndSwap(at, now.Add(rest).UnixNano()))
+}
+
+// Copies returns the compressed copies. They are nil until somebody claims to make them.
+func (e *Entry) Copies() (copies []Copy, claimed bool) {
+	if p := e.copies.Load(); p != nil {
+		return *p, true
+	}
+	return nil, false
+}
+
+// ClaimCopies reports true to one caller, who then calls [Store.Attach] or [Entry.UnclaimCopies].
+func (e *Entry) ClaimCopies() bool {
+	return e.copies.CompareAndSwap(nil, new([]Copy))
+}
+
+// UnclaimCopies leaves the copies to a later claim.
+func (e *Entry) UnclaimCopies() {
+	e.copies.Store(nil)
+}
+
+// Inherit gives an entry that is not yet stored the copies of one with the same body.
+func (e *Entry) Inherit(copies []Copy) {
+	e.copies.Store(&copies)
+}
+
+// Proven reports whether the entry has had a hit, or its key an earlier visit.
+func (e *Entry) Proven() bool {
+	return e.item.Proven()
+}
+
+// Variant returns the hash by which the policy knows the entry.
+func (e *Entry) Variant() uint64 {
+	if e.Vary == nil {
+		return e.hash
+	}
+	return e.hash ^ maphash.String(seed, e.Vary.Variant())
+}
+
+// mapSlot is the heap that one key takes in an xsync.Map, at its mean load.
+const mapSlot = 48
+
+// Size is the heap that the entry accounts for, its share of the indexes included.
+func (e *Entry) Size() int64 {
+	size := allocated(int(unsafe.Sizeof(*e))) + mapSlot + cap(e.Body) +
+		allocated(len(e.Key.Host)+len(e.Key.Target)+len(e.Key.Extra)+len(e.Header)) +
+		allocated(len(e.Trailer)) + allocated(len(e.Tags))
+	labels := 1 + e.Tags.Len()
+	size += allocated(labels*int(unsafe.Sizeof(link{}))) + labels*mapSlot
+	if e.Vary != nil {
+		size += allocated(int(unsafe.Sizeof(*e.Vary))) + len(e.Vary.Language)
+		for _, name := range e.Vary.Names {
+			size += 2*int(unsafe.Sizeof(name)) + allocated(len(name))
+		}
+	}
+	copies, _ := e.Copies()
+	for _, c := range copies {
+		size += int(unsafe.Sizeof(c)) + allocated(len(c.Header)) + cap(c.Body)
+	}
+	return int64(size)
+}
+
+// allocated estimates what the allocator's size classes make of n bytes.
+func allocated(n int) int {
+	return (n + n/16 + 15) &^ 15
+}

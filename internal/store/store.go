@@ -1,0 +1,237 @@
+// Package store holds the entries that are in memory, within one byte limit.
+//
+// Readers take no lock: entries are immutable, and hang in chains from a concurrent map. Every
+// change is made under one mutex, which also guards the policy.
+package store
+
+import (
+	"iter"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/puzpuzpuz/xsync/v4"
+
+	"github.com/hotset/hotset/policy"
+)
+
+// MaxVariants is the most entries kept under one key.
+const MaxVariants = 32
+
+// Store is a set of entries.
+type Store struct {
+	chains   *xsync.Map[uint64, *Entry] // by key hash, newest first
+	accesses accesses
+	_        [64]byte // what follows is written often, and hits read what precedes
+
+	mu       sync.Mutex
+	config   policy.Config
+	policy   policy.Policy[*Entry]
+	retired  policy.Stats // the counters of earlier policies
+	labels   *xsync.Map[Label, *link]
+	earliest atomic.Int64 // no entry's deadline is before this
+}
+
+// New returns an empty store.
+func New(config policy.Config) (*Store, error) {
+	s := &Store{chains: xsync.NewMap[uint64, *Entry](), labels: xsync.NewMap[Label, *link](), config: config}
+	s.accesses.init()
+	var err error
+	s.policy, err = policy.New(config, s.evicted)
+	return s, err
+}
+
+// Newest returns the head of the chain for a key's hash. It changes whenever the key gains an entry.
+func (s *Store) Newest(hash uint64) *Entry {
+	e, _ := s.chains.Load(hash)
+	return e
+}
+
+// Older returns the next entry in the chain. Its key may differ, if two hashes collide.
+func (e *Entry) Older() *Entry {
+	return e.sibling.Load()
+}
+
+// All yields every entry, without holding a lock. Entries put meanwhile may be left out.
+func (s *Store) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		s.Settle() // a Put that has passed its veto is then complete
+		s.chains.Range(func(_ uint64, e *Entry) bool {
+			for ; e != nil; e = e.Older() {
+				if !yield(e) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
+// Settle applies the hits that are waiting.
+func (s *Store) Settle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drain()
+}
+
+// Put offers an entry to the policy, and reports whether it stayed. It replaces the same variant,
+// and any other entry of the key for which supersedes returns true.
+//
+// Veto is read under the lock. So a purge that sets it and then looks at the store either stops
+// the entry or finds it.
+func (s *Store) Put(e *Entry, supersedes func(*Entry) bool, veto *atomic.Bool) bool {
+	variant := e.Variant()
+	e.item.Init(e, variant, e.Size(), e.Cost)
+	e.makeLinks()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if veto.Load() {
+		return false
+	}
+	s.drain()
+	var replaced []*Entry
+	for old := s.Newest(e.hash); old != nil; old = old.Older() {
+		if old.Key == e.Key && (old.Variant() == variant || supersedes(old)) {
+			if old.Sent > e.Sent {
+				return false // a later fetch was quicker
+			}
+			replaced = append(replaced, old)
+		}
+	}
+	s.insert(e, replaced)
+	s.capVariants(e)
+	return e.Resident()
+}
+
+// insert links the entry before it unlinks those it replaces, so a reader always finds one of them.
+func (s *Store) insert(e *Entry, replaced []*Entry) {
+	e.resident.Store(true)
+	e.sibling.Store(s.Newest(e.hash))
+	s.chains.Store(e.hash, e)
+	s.label(e)
+	s.noteDeadline(e)
+	if len(replaced) == 0 {
+		s.policy.Add(&e.item)
+		return
+	}
+	for _, old := range replaced[1:] {
+		s.remove(old)
+	}
+	e.hits = replaced[0].hits + 1
+	s.unlink(replaced[0])
+	s.policy.Replace(&replaced[0].item, &e.item)
+}
+
+// capVariants drops the oldest variant that is expired or unproven. If there is none, an unproven
+// newcomer goes itself.
+func (s *Store) capVariants(e *Entry) {
+	if !e.Resident() {
+		return
+	}
+	count := 1
+	var oldest, spare *Entry
+	for old := e.Older(); old != nil; old = old.Older() {
+		count++
+		if oldest = old; !old.Proven() || old.expires.Load() <= e.Sent {
+			spare = old
+		}
+	}
+	switch {
+	case count <= MaxVariants:
+	case spare != nil:
+		s.remove(spare)
+	case e.Proven():
+		s.remove(oldest)
+	default:
+		s.remove(e)
+	}
+}
+
+// Remove drops an entry, and reports whether it was there.
+func (s *Store) Remove(e *Entry) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	resident := e.Resident()
+	if resident {
+		s.remove(e)
+	}
+	return resident
+}
+
+func (s *Store) remove(e *Entry) {
+	s.policy.Remove(&e.item)
+	s.unlink(e)
+}
+
+func (s *Store) evicted(item *policy.Item[*Entry]) {
+	s.unlink(item.Value)
+}
+
+// unlink leaves the entry's own sibling pointer, which a reader may be about to follow.
+func (s *Store) unlink(e *Entry) {
+	e.resident.Store(false)
+	s.unlabel(e)
+	switch before, after := s.Newest(e.hash), e.Older(); {
+	case before == e && after == nil:
+		s.chains.Delete(e.hash)
+	case before == e:
+		s.chains.Store(e.hash, after)
+	default:
+		for before.Older() != e {
+			before = before.Older()
+		}
+		before.sibling.Store(after)
+	}
+}
+
+// Attach gives an entry its compressed copies, and charges for them.
+func (s *Store) Attach(e *Entry, copies []Copy) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drain()
+	if e.Resident() {
+		e.copies.Store(&copies)
+		s.policy.Reweigh(&e.item, e.Size())
+	}
+}
+
+// Reclaim drops the entries that are of no more use. It walks the store only if one is due.
+func (s *Store) Reclaim(now time.Time) {
+	if now.UnixNano() < s.earliest.Load() {
+		s.Settle()
+		return
+	}
+	s.earliest.Store(math.MaxInt64)
+	for e := range s.All() {
+		if e.deadline() <= now.UnixNano() {
+			s.Remove(e)
+		} else {
+			s.noteDeadline(e)
+		}
+	}
+}
+
+func (s *Store) noteDeadline(e *Entry) {
+	deadline := e.deadline()
+	for earliest := s.earliest.Load(); deadline < earliest && !s.earliest.CompareAndSwap(earliest, deadline); {
+		earliest = s.earliest.Load()
+	}
+}
+
+// Stats describes the policy. Its counters go on across [Store.Reconfigure].
+func (s *Store) Stats() policy.Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drain()
+	return s.stats()
+}
+
+func (s *Store) stats() policy.Stats {
+	stats := s.policy.Stats()
+	stats.Admissions += s.retired.Admissions
+	stats.Rejections += s.retired.Rejections
+	stats.Evictions += s.retired.Evictions
+	return stats
+}
