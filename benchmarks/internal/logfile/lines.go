@@ -131,7 +131,7 @@ func (r *lineReader) scan() (line, error) {
 		}
 		// Files that were joined with cat keep their byte-order marks.
 		text := strings.TrimPrefix(r.scanner.Text(), "\ufeff")
-		if strings.TrimLeft(text, " \t,;|\x1a\u00a0") != "" {
+		if strings.ContainsFunc(text, isContent) {
 			return line{r.number, text}, nil
 		}
 	}
@@ -143,6 +143,9 @@ func (r *lineReader) scan() (line, error) {
 	}
 	return line{}, io.EOF
 }
+
+// isContent is false for all that a spreadsheet's empty row holds, and for DOS's end-of-file mark.
+func isContent(r rune) bool { return !strings.ContainsRune(" \t,;|\x1a\u00a0", r) }
 
 func tooLong(number int64) error {
 	return fmt.Errorf("line %d is longer than the limit of 1 MiB", number)

@@ -3,7 +3,6 @@ package replay
 import (
 	"context"
 	"fmt"
-	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -16,12 +15,8 @@ import (
 	"github.com/hotset/hotset/benchmarks/internal/trace"
 )
 
-const (
-	// maxParallel bounds memory, as every running cache has its own tables.
-	maxParallel = 4
-	// minAdvice is the exponent of the smallest size worth advising, 1 MiB.
-	minAdvice = 20
-)
+// maxParallel bounds memory, as every running cache has its own tables.
+const maxParallel = 4
 
 // curvePercents are the sizes that charts always show, as shares of the distinct bytes.
 var curvePercents = []float64{0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100}
@@ -33,6 +28,10 @@ type bench struct {
 	done   map[runKey]sim.Ratios
 }
 
+func newBench(t *trace.Trace, status *status) *bench {
+	return &bench{trace: t, status: status, done: map[runKey]sim.Ratios{}}
+}
+
 type runKey struct {
 	label    string
 	capacity int64
@@ -42,7 +41,7 @@ func (p *plan) measure(ctx context.Context, t *trace.Trace, status *status) (res
 	if err := p.checkTimes(t, status); err != nil {
 		return result, err
 	}
-	b := &bench{trace: t, status: status, done: map[runKey]sim.Ratios{}}
+	b := newBench(t, status)
 	result = report.Trace{Name: t.Name, Stats: t.Stats, Objects: len(t.Objects), Timed: t.Timed(), Ceiling: sim.Ceiling(t)}
 	if result.Cells, err = b.cells(ctx, "Replaying", p.policies, p.sizes); err != nil {
 		return result, err
@@ -53,7 +52,7 @@ func (p *plan) measure(ctx context.Context, t *trace.Trace, status *status) (res
 		}
 	}
 	if p.html != "" || p.format.NeedsAdvice {
-		result.Advice, err = b.advise(ctx, p.policies[0], result)
+		result.Advice, err = b.advise(ctx, p.policies[0], len(t.Objects)/adviceObjects)
 	}
 	return result, err
 }
@@ -135,34 +134,4 @@ func (b *bench) runAll(ctx context.Context, task string, runs map[runKey]sim.Pol
 		})
 	}
 	return group.Wait()
-}
-
-// advise bisects for the smallest power of two at which p gets nearly all possible hits.
-// The sizes already replayed narrow the search. It returns nil if no request repeats.
-func (b *bench) advise(ctx context.Context, p sim.Policy, result report.Trace) (*report.Cell, error) {
-	if result.Ceiling.Hits == 0 {
-		return nil, nil
-	}
-	enough := func(c report.Cell) bool { return c.Hits >= report.AdviceShare*result.Ceiling.Hits }
-	exponent := func(bytes int64) int { return max(bits.Len64(uint64(bytes-1)), minAdvice) }
-	low, high := minAdvice, exponent(b.trace.DistinctBytes)
-	for _, cell := range result.Cells {
-		if cell.Policy.Label() == p.Label() && !enough(cell) {
-			low = min(max(low, exponent(cell.Capacity+1)), high)
-		}
-	}
-	for {
-		middle := (low + high) / 2
-		cells, err := b.cells(ctx, "Trying "+report.Bytes(1<<middle)+" on", []sim.Policy{p}, []size{{bytes: 1 << middle}})
-		switch {
-		case err != nil:
-			return nil, err
-		case low == high:
-			return &cells[0], nil
-		case enough(cells[0]):
-			high = middle
-		default:
-			low = middle + 1
-		}
-	}
 }

@@ -62,6 +62,7 @@ type jsonCell struct {
 	Hits      float64  `json:"hit_ratio"`
 	Bytes     float64  `json:"byte_hit_ratio"`
 	Time      *float64 `json:"time_saved_ratio,omitempty"`
+	Estimated bool     `json:"estimated,omitempty"`
 }
 
 type jsonComparison struct {
@@ -91,7 +92,7 @@ func writeJSON(w io.Writer, traces []Trace) error {
 
 func newJSONTrace(t Trace) jsonTrace {
 	cell := func(c Cell) jsonCell {
-		j := jsonCell{c.Size, c.Capacity, c.Policy.Name, c.Policy.Optimize, c.Hits, c.Bytes, nil}
+		j := jsonCell{c.Size, c.Capacity, c.Policy.Name, c.Policy.Optimize, c.Hits, c.Bytes, nil, false}
 		if t.Timed {
 			j.Time = &c.Time
 		}
@@ -105,7 +106,8 @@ func newJSONTrace(t Trace) jsonTrace {
 		j.Results = append(j.Results, cell(c))
 	}
 	if t.Advice != nil {
-		j.Advice = new(cell(*t.Advice))
+		j.Advice = new(cell(t.Advice.Cell))
+		j.Advice.Estimated = t.Advice.Estimated
 	}
 	return j
 }

@@ -32,8 +32,14 @@ type Trace struct {
 	Timed   bool
 	Ceiling sim.Ratios
 	Cells   []Cell
-	Curves  []Cell // for WriteHTML
-	Advice  *Cell  // nil if no request repeats
+	Curves  []Cell  // for WriteHTML
+	Advice  *Advice // nil if no request repeats
+}
+
+// Advice is the result at the advised size.
+type Advice struct {
+	Cell
+	Estimated bool // from a sample of the objects
 }
 
 // Format is a way to print results.

@@ -43,9 +43,13 @@ func advice(t Trace) []string {
 	if a == nil {
 		return []string{"no object was requested twice, so no cache of any size would have helped."}
 	}
+	basis := ""
+	if a.Estimated {
+		basis = ", going by a sample of the objects"
+	}
 	return []string{
-		fmt.Sprintf("max_size %s gets at least %.0f%% of the hits that are possible.",
-			strings.ReplaceAll(Bytes(a.Capacity), " ", ""), 100*AdviceShare),
+		fmt.Sprintf("max_size %s gets at least %.0f%% of the hits that are possible%s.",
+			strings.ReplaceAll(Bytes(a.Capacity), " ", ""), 100*AdviceShare, basis),
 		fmt.Sprintf("There %s serves %s of requests and %s of bytes; an unlimited cache, %s and %s.",
 			a.Policy.Label(), percent(a.Hits), percent(a.Bytes), percent(t.Ceiling.Hits), percent(t.Ceiling.Bytes)),
 	}
