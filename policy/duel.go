@@ -24,10 +24,17 @@ func (p *tinyLFU[V]) leaveWindow(it *Item[V]) {
 // need is the number of bytes that main must free to take a candidate. No
 // candidate pays for more than its own size.
 func (p *tinyLFU[V]) need(it *Item[V]) int64 {
+	return min(it.size+min(p.mainExcess(), 0), p.shortfall())
+}
+
+// shortfall is the most that the segments' targets may free. Unproven arrivals
+// need some free room, as they cannot take it from proven items, but a window
+// that may never fill its target is no reason to empty main for it.
+func (p *tinyLFU[V]) shortfall() int64 {
 	if !p.full {
 		return 0
 	}
-	return it.size + min(p.mainExcess(), 0)
+	return p.excess() + int64(minWindowShare*float64(p.room(p.stats.TableBytes)))
 }
 
 // duel moves a candidate into main, or out of the cache.

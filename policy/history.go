@@ -13,28 +13,34 @@ const (
 // memory is what history knows of a key.
 type memory struct {
 	how      departure
-	visits   uint8 // up to maxRecordedVisits
+	visits   uint8
+	epoch    uint32 // when visits was set; only its low bits are kept
 	repeated bool
 	since    float64 // how much has left the same way after it, in capacities
 }
 
-// record is a memory in one word, under the top 42 bits of the key's hash. Zero
-// is an empty place.
+// visitsAt returns the visits with the halvings that they have missed.
+func (m memory) visitsAt(epoch uint32) int { return int(m.visits >> ((epoch - m.epoch) & epochMask)) }
+
+// record is a memory in one word, under the top 38 bits of the key's hash. Zero
+// is an empty place. A stamp or an epoch that has wrapped makes an ancient key
+// look recent, which misjudges that one key.
 type record uint64
 
 const (
-	stampBits        = 15
-	stampMask        = 1<<stampBits - 1
+	stampBits        = 13
 	repeatedBit      = 1 << stampBits
 	departureShift   = stampBits + 1
 	visitsShift      = departureShift + 2
-	fingerprintShift = visitsShift + 4
+	epochShift       = visitsShift + 6
+	fingerprintShift = epochShift + 4
 
-	maxRecordedVisits = 15
+	stampMask     = 1<<stampBits - 1
+	departureMask = 1<<(visitsShift-departureShift) - 1
+	visitsMask    = 1<<(epochShift-visitsShift) - 1
+	epochMask     = 1<<(fingerprintShift-epochShift) - 1
 
-	// stampsPerCapacity is the stamps' resolution. They wrap after 256
-	// capacities, which at worst misleads one step of the window's target.
-	stampsPerCapacity = 128
+	stampsPerCapacity = 64
 )
 
 func (r record) matches(hash uint64) bool {
@@ -50,8 +56,8 @@ const (
 type bucket [ways]record
 
 // history remembers keys that have left the cache. Unlike the doorkeeper's
-// answer, a match is proof of an earlier request: a new key finds one about
-// twice in 10^12 tries.
+// answer, a match is proof of an earlier request: a new key finds one less
+// than once in 30 billion tries.
 type history struct {
 	buckets []bucket                // a power of two of them
 	gone    [departureCount]float64 // how much has left each way, in capacities
@@ -71,7 +77,8 @@ func (h *history) stamp(how departure) record {
 func (h *history) remember(hash uint64, m memory, share float64) {
 	h.gone[m.how] += share
 	r := record(hash>>fingerprintShift<<fingerprintShift) |
-		record(min(m.visits, maxRecordedVisits))<<visitsShift |
+		record(m.epoch&epochMask)<<epochShift |
+		record(min(m.visits, visitsMask))<<visitsShift |
 		record(m.how)<<departureShift |
 		h.stamp(m.how)
 	if m.repeated {
@@ -114,10 +121,11 @@ func (h *history) recall(hash uint64) (m memory, found bool) {
 }
 
 func (h *history) decode(r record) memory {
-	how := departure(r >> departureShift & 3)
+	how := departure(r >> departureShift & departureMask)
 	return memory{
 		how:      how,
-		visits:   uint8(r >> visitsShift & maxRecordedVisits),
+		visits:   uint8(r >> visitsShift & visitsMask),
+		epoch:    uint32(r >> epochShift & epochMask),
 		repeated: r&repeatedBit != 0,
 		since:    float64((h.stamp(how)-r)&stampMask) / stampsPerCapacity,
 	}

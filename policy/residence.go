@@ -31,8 +31,8 @@ func (p *tinyLFU[V]) discharge(it *Item[V]) {
 
 func (p *tinyLFU[V]) depart(it *Item[V], how departure) {
 	p.unfile(it)
-	p.history.remember(it.hash, memory{how: how, visits: it.visits, repeated: it.repeated()},
-		float64(it.size)/float64(max(p.capacity, it.size)))
+	m := memory{how: how, visits: it.visits, epoch: it.epoch, repeated: it.repeated()}
+	p.history.remember(it.hash, m, float64(it.size)/float64(max(p.capacity, it.size)))
 }
 
 // refuse turns away an item that never became resident.

@@ -8,7 +8,7 @@ func (p *tinyLFU[V]) settle() {
 		switch {
 		case p.pending.tail != nil:
 			p.duel(p.pending.tail, anyItem)
-		case p.full && p.mainExcess() > 0:
+		case p.mainExcess() > 0 && p.shortfall() > 0:
 			if victim := p.victim(anyItem); !p.recallLoan(victim) {
 				p.drop(victim)
 			}

@@ -40,6 +40,9 @@ func (p *tinyLFU[V]) rating(it *Item[V]) (rating float64, overdue bool) {
 // value is the saving to expect from each byte of the item.
 func (p *tinyLFU[V]) value(it *Item[V]) float64 {
 	rating, _ := p.rating(it)
+	if it.verified {
+		rating += proofVisits
+	}
 	return (rating + baseVisits) * p.density(it)
 }
 

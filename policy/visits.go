@@ -13,9 +13,9 @@ type clock struct {
 
 func (p *tinyLFU[V]) round() float64 { return float64(max(p.stats.Entries, minRound)) }
 
-func (p *tinyLFU[V]) tick() {
+func (p *tinyLFU[V]) tick(ticks uint64) {
 	c := &p.clock
-	if c.now++; float64(c.now-c.epochStart) > halfLifeRounds*p.round() {
+	if c.now += ticks; float64(c.now-c.epochStart) > halfLifeRounds*p.round() {
 		c.epoch++
 		c.epochStart = c.now
 	}
@@ -30,28 +30,27 @@ func (p *tinyLFU[V]) idle(it *Item[V]) float64 { return float64(p.clock.now - it
 func (p *tinyLFU[V]) visits(it *Item[V]) uint8 { return it.visits >> (p.clock.epoch - it.epoch) }
 
 func (p *tinyLFU[V]) setVisits(it *Item[V], visits int) {
-	it.visits, it.epoch = uint8(min(visits, admission.MaxCount+1)), p.clock.epoch
+	it.visits, it.epoch = uint8(min(visits, admission.MaxCount)), p.clock.epoch
 }
 
 // repeated reports whether the item's key seems to have had two requests.
 func (it *Item[V]) repeated() bool { return it.verified || it.visits >= 2 }
 
-// countArrival gives a newcomer the visits that its key has had, and proves it
-// if history has the key. The sketch only ever errs upwards, so the doorkeeper
-// and history each cap its answer.
+// countArrival gives a newcomer the visits that its key has had. History knows
+// them exactly, and proves the item. The estimator reaches further back, but
+// its count may be other keys' noise, so it stands only if the doorkeeper
+// has the key.
 func (p *tinyLFU[V]) countArrival(it *Item[V]) {
 	p.estimator.SetPeriod(p.agingPeriod())
 	visits := 1
 	if past, returning := p.history.recall(it.hash); returning {
 		it.Prove()
 		p.adapt(it, past)
-		visits = max(p.estimator.RecordRepeat(it.hash), 2)
-		if past.visits < maxRecordedVisits {
-			visits = min(visits, int(past.visits)+1)
-		}
+		p.estimator.RecordRepeat(it.hash)
 		if past.repeated {
-			p.tick()
+			p.tick(missTicks)
 		}
+		visits = max(past.visitsAt(p.clock.epoch), 1) + 1
 	} else if seen, estimate := p.estimator.Record(it.hash); seen {
 		visits = estimate
 	}
@@ -62,7 +61,7 @@ func (p *tinyLFU[V]) countArrival(it *Item[V]) {
 // countHit counts a visit, unless the hit is part of a burst in the window.
 func (p *tinyLFU[V]) countHit(it *Item[V]) {
 	if it.visits >= 2 || it.verified && it.segment != window {
-		p.tick()
+		p.tick(1)
 	}
 	if it.segment != window || p.idle(it) > burstRounds*p.round() {
 		p.estimator.RecordRepeat(it.hash)

@@ -1,0 +1,282 @@
+package policy
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+// model drives a policy as a busy cache would, and keeps its own books.
+type model struct {
+	t *rapid.T
+	Policy[int]
+	cfg     Config
+	rand    *rand.Rand
+	lastKey int
+
+	resident []*Item[int]
+	hit      map[*Item[int]]bool
+	late     []*Item[int] // accesses still in a buffer
+	guarded  bool         // the running operation may evict no item that had a hit
+}
+
+func newModel(t *rapid.T) *model {
+	m := &model{t: t, hit: map[*Item[int]]bool{}, lastKey: 1000}
+	m.rand = rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	m.cfg = Config{
+		Kind:         rapid.SampledFrom([]Kind{TinyLFU, TinyLFU, TinyLFU, LRU, LFU}).Draw(t, "kind"),
+		Capacity:     rapid.Int64Range(8<<10, 512<<10).Draw(t, "capacity"),
+		ChargeTables: rapid.Bool().Draw(t, "charge"),
+	}
+	var err error
+	if m.cfg.Kind == TinyLFU {
+		m.cfg.Optimize = rapid.SampledFrom(goals).Draw(t, "goal")
+		rate := rapid.SampledFrom([]float64{falsePositiveRate, 0.3}).Draw(t, "false positives")
+		m.Policy, err = newTinyLFU(m.cfg, m.evicted, rate)
+	} else {
+		m.Policy, err = New(m.cfg, m.evicted)
+	}
+	require.NoError(t, err)
+	return m
+}
+
+func (m *model) evicted(it *Item[int]) {
+	if m.guarded && m.hit[it] && m.cfg.Kind == TinyLFU {
+		m.t.Fatalf("key %d had a hit, and was evicted for an unproven one", it.Value)
+	}
+	m.forget(it)
+}
+
+func (m *model) forget(it *Item[int]) {
+	i := slices.Index(m.resident, it)
+	if i < 0 {
+		m.t.Fatalf("key %d left twice", it.Value)
+	}
+	m.resident = slices.Delete(m.resident, i, i+1)
+	delete(m.hit, it)
+}
+
+func (m *model) size() int64 {
+	if m.rand.IntN(30) == 0 {
+		return 1 + m.rand.Int64N(m.cfg.Capacity*5/4)
+	}
+	return 1 + m.rand.Int64N(64<<m.rand.IntN(8))
+}
+
+func (m *model) newItem(key int) *Item[int] {
+	it := newItem(key, m.size(), time.Microsecond<<m.rand.IntN(24))
+	m.resident = append(m.resident, it)
+	return it
+}
+
+// crawl adds a key that was never requested. Three in ten are planted in the
+// estimator first, to be false positives whatever the doorkeeper's fill.
+func (m *model) crawl() {
+	m.lastKey++
+	if p, ok := m.Policy.(*tinyLFU[int]); ok && m.rand.IntN(10) < 3 {
+		for range 1 + m.rand.IntN(70) {
+			p.estimator.Record(mix(m.lastKey))
+		}
+	}
+	m.guarded = true
+	m.Add(m.newItem(m.lastKey))
+}
+
+// request asks for a known key. A hit's access is prompt, late or lost.
+func (m *model) request() {
+	key := m.rand.IntN(1 + m.rand.IntN(400))
+	i := slices.IndexFunc(m.resident, func(it *Item[int]) bool { return it.Value == key })
+	if i < 0 {
+		m.Add(m.newItem(key))
+		return
+	}
+	it := m.resident[i]
+	m.hit[it] = true
+	switch first := it.Prove(); {
+	case m.rand.IntN(2) == 0:
+		m.Access(it)
+	case first || m.rand.IntN(2) == 0:
+		m.late = append(m.late, it)
+	}
+}
+
+func (m *model) drain() {
+	for _, it := range m.late {
+		m.Access(it)
+	}
+	m.late = nil
+}
+
+func (m *model) change(it *Item[int]) {
+	switch m.rand.IntN(3) {
+	case 0:
+		m.forget(it)
+		m.Remove(it)
+		m.Remove(it)
+		m.Reweigh(it, m.size())
+	case 1:
+		m.guarded = !it.Proven()
+		m.Reweigh(it, m.size())
+	default:
+		m.forget(it)
+		fresh := m.newItem(it.Value)
+		m.hit[fresh] = true
+		m.Replace(it, fresh)
+	}
+}
+
+func (m *model) step(crawling int) {
+	m.guarded = false
+	switch n := m.rand.IntN(1000); {
+	case m.rand.IntN(100) < crawling:
+		m.crawl()
+	case n < 3:
+		m.cfg.Capacity = 8<<10 + m.rand.Int64N(512<<10)
+		m.Resize(m.cfg.Capacity)
+	case n < 30:
+		m.drain()
+	case n < 150 && len(m.resident) > 0:
+		m.change(m.resident[m.rand.IntN(len(m.resident))])
+	default:
+		m.request()
+	}
+}
+
+func (m *model) checkBooks() {
+	var bytes int64
+	for _, it := range m.resident {
+		bytes += it.Size()
+	}
+	s := m.Stats()
+	used := s.Bytes
+	if m.cfg.ChargeTables {
+		used += s.TableBytes
+	}
+	if s.Bytes != bytes || s.Entries != len(m.resident) || used > m.cfg.Capacity {
+		m.t.Fatalf("%+v; expected %d items of %d bytes within %d", s, len(m.resident), bytes, m.cfg.Capacity)
+	}
+}
+
+// checkLists walks TinyLFU's lists, and recomputes its sums.
+func checkLists(t require.TestingT, p *tinyLFU[int]) {
+	var bytes [segmentCount]int64
+	var unverified, savings int64
+	walk := func(l *list[int], seg segment) {
+		for it := l.tail; it != nil; {
+			if it.segment != seg || it.next.prev != it || seg.inMain() && l != &p.shelf(seg).lists[p.classOf(it)] {
+				require.Fail(t, "misfiled", "key %d in segment %d", it.Value, seg)
+			}
+			bytes[seg] += it.size
+			savings += p.saving(it)
+			if !it.verified {
+				unverified += it.size
+			}
+			if it = it.next; it == l.tail {
+				break
+			}
+		}
+	}
+	walk(&p.window, window)
+	walk(&p.pending, pending)
+	for seg := untried; seg.inMain(); seg++ {
+		for class := range classes {
+			walk(&p.shelf(seg).lists[class], seg)
+		}
+	}
+	require.Equal(t, bytes, p.bytes)
+	require.Equal(t, unverified, p.unverifiedBytes)
+	require.Equal(t, savings, p.savings)
+	s := p.Stats()
+	require.Equal(t, s.Bytes, s.WindowBytes+s.ProbationBytes+s.ProtectedBytes+s.PendingBytes)
+}
+
+func TestThePromiseAndTheByteLimitAlwaysHold(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := newModel(t)
+		phases := rapid.SliceOfN(rapid.SampledFrom([]int{0, 10, 50, 100}), 4, 10).Draw(t, "per cent crawling")
+		for _, crawling := range phases {
+			for range 400 {
+				m.step(crawling)
+				m.checkBooks()
+			}
+			if p, ok := m.Policy.(*tinyLFU[int]); ok {
+				checkLists(t, p)
+			}
+		}
+	})
+}
+
+func TestAHitWhoseAccessHasNotArrivedStillCounts(t *testing.T) {
+	r := newRig(t, Config{Capacity: 100 * page})
+	r.pass(0, 100, page)
+	for _, it := range r.items {
+		require.True(t, it.Prove())
+		require.False(t, it.Prove())
+	}
+	r.crawl(1000, page)
+	assert.Equal(t, 100, r.resident(0, 100))
+}
+
+func TestAnEvictedItemCannotBeProved(t *testing.T) {
+	r := newRig(t, Config{Capacity: page})
+	r.get(0, page)
+	it := newItem(1, page, 0)
+	r.Add(it)
+	assert.False(t, it.Prove())
+	assert.False(t, it.Proven())
+}
+
+// Hits race with the eviction of the very items that they hit. Each item must
+// end up proved and resident, or evicted with every Prove refused.
+func TestAHitAndAnEvictionNeverBothWin(t *testing.T) {
+	const n, hitters = 20_000, 2
+	items := make([]Item[int], n)
+	evicted := make([]bool, n)
+	wins := make([]atomic.Int32, n)
+	p, err := newTinyLFU(Config{Optimize: Hits, Capacity: 1 << 30}, func(it *Item[int]) { evicted[it.Value] = true }, 0.3)
+	require.NoError(t, err)
+
+	var added atomic.Int64 // items below this are resident or evicted
+	var wg sync.WaitGroup
+	for range hitters {
+		wg.Go(func() {
+			for last := int64(0); last < n; runtime.Gosched() {
+				last = added.Load()
+				if key := last - 1 - rand.Int64N(64); key >= 0 && items[key].Prove() {
+					wins[key].Add(1)
+				}
+			}
+		})
+	}
+	for key := range items {
+		// Ever smaller items win duels, so victims come from main too.
+		items[key].Init(key, mix(key), int64(n-key)*50, 0)
+		p.Add(&items[key])
+		added.Add(1)
+		if key%64 == 0 {
+			runtime.Gosched()
+		}
+	}
+	wg.Wait()
+
+	var proved, dropped int
+	for key := range items {
+		require.LessOrEqual(t, wins[key].Load(), int32(1))
+		proved += int(wins[key].Load())
+		if evicted[key] {
+			dropped++
+			require.Zero(t, wins[key].Load(), "key %d", key)
+		}
+	}
+	t.Logf("%d proved, %d evicted", proved, dropped)
+	assert.Positive(t, proved)
+	assert.Positive(t, dropped)
+}

@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The scenarios' cache holds this many pages.
+const pages = 1000
+
+func TestAHotSetSurvivesACrawl(t *testing.T) {
+	const capacity = 4 << 20
+	for _, goal := range goals {
+		for _, percent := range []int{70, 95} {
+			for _, charge := range []bool{false, true} {
+				r := newRig(t, Config{Optimize: goal, Capacity: capacity, ChargeTables: charge})
+				hot := capacity / page * percent / 100
+				r.pass(0, hot, page)
+				r.pass(0, hot, page)
+				for _, size := range []int64{page, page / 4, 50 * page} {
+					r.crawl(int(20*capacity/size), size)
+					require.Equal(t, hot, r.resident(0, hot), "%s, %d%%, charged %t, size %d", goal, percent, charge, size)
+				}
+			}
+		}
+	}
+}
+
+func TestAHotSetEntersACacheFullOfCrawl(t *testing.T) {
+	for _, hot := range []int{700, 950} {
+		r := newRig(t, Config{Capacity: pages * page})
+		r.crawl(20*pages, page)
+		r.pass(0, hot, page)
+		r.pass(0, hot, page)
+		r.crawl(20*pages, page)
+		assert.Equal(t, hot, r.resident(0, hot))
+	}
+}
+
+func TestAHotSetSurvivesACrawlWhileTheWindowIsLarge(t *testing.T) {
+	r := newRig(t, Config{Capacity: pages * page})
+	for key := range 20 * pages {
+		r.get(key+400, page)
+		r.get(key+200, page)
+		r.get(key, page)
+	}
+	require.Greater(t, r.Stats().WindowBytes, int64(pages*page/3))
+	var proven []int
+	for key, it := range r.items {
+		if it.Proven() {
+			proven = append(proven, key)
+		}
+	}
+	r.crawl(20*pages, page)
+	assert.Subset(t, r.keys(), proven)
+}
+
+// doubleFlood requests 100 capacities of new keys twice each, gap new keys
+// apart. Unless every is 0, a random hot key follows that many flood requests.
+// It returns the percentage of the hot set that is left.
+func doubleFlood(t *testing.T, kind Kind, gap, every int) int {
+	t.Helper()
+	const hot = pages * 70 / 100
+	r := newRig(t, Config{Kind: kind, Capacity: pages * page})
+	for range 5 {
+		r.pass(0, hot, page)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	requests := 0
+	flood := func(key int) {
+		r.get(pages+key, page)
+		if requests++; every > 0 && requests%every == 0 {
+			r.get(random.IntN(hot), page)
+		}
+	}
+	for key := range 100 * pages {
+		flood(key + gap)
+		flood(key)
+	}
+	return 100 * r.resident(0, hot) / hot
+}
+
+func TestScenarioFloodOfKeysRequestedTwice(t *testing.T) {
+	for _, every := range []int{1, 4, 19, 0} {
+		var kept []int
+		for _, gap := range []int{0, 100, 250, 2000} {
+			kept = append(kept, doubleFlood(t, TinyLFU, gap, every))
+			assert.GreaterOrEqual(t, kept[len(kept)-1], 90, "gap %d, a hot request every %d", gap, every)
+		}
+		t.Logf("a hot request every %2d (0 is never): tinylfu keeps %v%% at gaps 0, 100, 250, 2000; lru %d%% at gap 0",
+			every, kept, doubleFlood(t, LRU, 0, every))
+	}
+}
+
+// passesToAdopt returns the first pass over a new hot set in which 90% of it
+// hits. Noise new keys follow each hot request.
+func passesToAdopt(t *testing.T, oldPasses, noise int, shuffle bool) int {
+	t.Helper()
+	const hot, limit = pages * 80 / 100, 30
+	r := newRig(t, Config{Capacity: pages * page})
+	random := rand.New(rand.NewPCG(1, 1))
+	order := random.Perm(hot)
+	pass := func(first int) (hits int) {
+		if shuffle {
+			order = random.Perm(hot)
+		}
+		for _, key := range order {
+			hits += r.pass(first+key, 1, page)
+			r.crawl(noise, page)
+		}
+		return hits
+	}
+	for range oldPasses {
+		pass(0)
+	}
+	passes := 1
+	for passes < limit && pass(hot) < hot*90/100 {
+		passes++
+	}
+	return passes
+}
+
+func TestScenarioNewHotSet(t *testing.T) {
+	for _, noise := range []int{0, 4, 19} {
+		t.Run(fmt.Sprint(noise, " new keys to a hot request"), func(t *testing.T) {
+			var passes []int
+			for _, oldPasses := range []int{5, 14, 30} {
+				passes = append(passes, max(passesToAdopt(t, oldPasses, noise, false), passesToAdopt(t, oldPasses, noise, true)))
+				assert.LessOrEqual(t, passes[len(passes)-1], 8, "after %d passes over the old set", oldPasses)
+			}
+			t.Logf("90%% hits in pass %v, after 5, 14, 30 passes over the old set", passes)
+		})
+	}
+}
+
+func TestALoopLargerThanTheCacheStillHits(t *testing.T) {
+	const loop = pages * 3 / 2
+	r := newRig(t, Config{Capacity: pages * page})
+	hits := 0
+	for range 50 {
+		hits += r.pass(0, loop, page)
+	}
+	assert.Greater(t, hits, 50*pages*80/100)
+}
