@@ -1,0 +1,143 @@
+package caddymodule
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyevents"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/caddymodule/internal/host"
+	"github.com/hotset/hotset/caddymodule/internal/routes"
+	"github.com/hotset/hotset/policy"
+)
+
+func init() {
+	caddy.RegisterModule(App{})
+}
+
+const appID = "hotset"
+
+// App is the store that all cache handlers of the process share. It outlives reloads. A config
+// that has a cache handler and no such app gets one with the defaults.
+type App struct {
+	// The limit on everything stored: bodies, headers, keys and indexes. Default: 256MiB.
+	MaxSize Size `json:"max_size,omitempty"`
+
+	// The largest body that is stored. Larger ones stream through. Default: an eighth of max_size.
+	MaxObject Size `json:"max_object,omitempty"`
+
+	// What stays when the store is full: tinylfu (the default), lru or lfu.
+	Policy policy.Kind `json:"policy,omitempty"`
+
+	// What tinylfu saves: bytes (the default), hits or time.
+	Optimize policy.Goal `json:"optimize,omitempty"`
+
+	logger  *slog.Logger
+	store   *cache.Cache
+	hosts   map[string][][]*host.Host    // as routes.Report lists the plans
+	servers map[string]*caddyhttp.Server // those with a cache handler
+	bind    func() error                 // gives each handler its routes, once
+}
+
+// CaddyModule returns the Caddy module information.
+func (App) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: appID, New: func() caddy.Module { return new(App) }}
+}
+
+func (a *App) config() cache.Config {
+	return cache.Config{
+		MaxSize:   int64(a.MaxSize),
+		MaxObject: int64(a.MaxObject),
+		Policy:    a.Policy,
+		Optimize:  a.Optimize,
+		Logger:    a.logger,
+	}
+}
+
+// Provision checks the config and its routes. It leaves a running store as it is, since the config
+// may be only validated, or fail to load.
+func (a *App) Provision(ctx caddy.Context) error {
+	a.logger = ctx.Slogger()
+	a.servers = map[string]*caddyhttp.Server{}
+	a.bind = sync.OnceValue(a.bindHandlers)
+	if err := a.config().Validate(); err != nil {
+		return err
+	}
+	if err := a.checkRoutes(ctx); err != nil {
+		return err
+	}
+	events, err := ctx.App("events")
+	if err != nil {
+		return fmt.Errorf("getting the events app: %w", err)
+	}
+	if err := events.(*caddyevents.App).On("started", reconfigure{a}); err != nil {
+		return err
+	}
+	a.store, err = acquireStore(a.config())
+	return err
+}
+
+func (a *App) checkRoutes(ctx caddy.Context) error {
+	source, err := routes.Source(ctx)
+	if err != nil {
+		return err
+	}
+	report, err := routes.Check(source)
+	if err != nil {
+		return err
+	}
+	for _, warning := range report.Warnings {
+		a.logger.Warn(warning)
+	}
+	a.hosts = map[string][][]*host.Host{}
+	for server, handlers := range report.Plans {
+		a.hosts[server] = make([][]*host.Host, len(handlers))
+		for i, plans := range handlers {
+			for _, plan := range plans {
+				h, err := host.New(ctx, plan)
+				if err != nil {
+					return err
+				}
+				a.hosts[server][i] = append(a.hosts[server][i], h)
+			}
+		}
+	}
+	return nil
+}
+
+// Start readies the handlers. Apps start in any order, so a request may have done that already.
+func (a *App) Start() error { return a.bind() }
+
+// reconfigure applies the settings once every app has started. An app that starts after this one
+// can still fail the load, and entries that a smaller size has evicted would not come back.
+type reconfigure struct{ app *App }
+
+func (r reconfigure) Handle(_ context.Context, e caddy.Event) error {
+	if e.Origin() != nil { // not Caddy's own event
+		return nil
+	}
+	return r.app.store.Reconfigure(r.app.config())
+}
+
+// Stop leaves the store to the next config.
+func (*App) Stop() error { return nil }
+
+// Cleanup closes the store if no other config uses it.
+func (a *App) Cleanup() error {
+	if a.store == nil { // Provision failed
+		return nil
+	}
+	return releaseStore()
+}
+
+// Interface guards
+var (
+	_ caddy.App          = (*App)(nil)
+	_ caddy.Provisioner  = (*App)(nil)
+	_ caddy.CleanerUpper = (*App)(nil)
+)

@@ -1,0 +1,128 @@
+package caddymodule
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/hotset/hotset/caddymodule/internal/options"
+)
+
+func init() {
+	httpcaddyfile.RegisterGlobalOption("cache", parseGlobalOption)
+	httpcaddyfile.RegisterHandlerDirective("cache", parseDirective)
+	// Any earlier, a hit would skip one of Caddy's access rules.
+	httpcaddyfile.RegisterDirectiveOrder("cache", httpcaddyfile.Before, "reverse_proxy")
+}
+
+func (a *App) options() options.Table {
+	return options.Table{
+		"max_size":   options.Value(&a.MaxSize, "<size>", parseSize),
+		"max_object": options.Value(&a.MaxObject, "<size>", parseSize),
+		"policy":     options.Word(&a.Policy, "tinylfu|lru|lfu"),
+		"optimize":   options.Word(&a.Optimize, "bytes|hits|time"),
+	}
+}
+
+func (h *Handler) options() options.Table {
+	return options.Table{
+		"ttl":                    {Usage: "<duration> [<status>...]", Min: 1, Max: -1, Repeats: true, Set: h.setTTL},
+		"force_ttl":              options.Value(&h.ForceTTL, "<duration>", parseDuration),
+		"heuristic":              options.Value(&h.Heuristic, "<duration>|off", parseDurationOrOff),
+		"stale_while_revalidate": options.Value(&h.StaleWhileRevalidate, "<duration>", parseDuration),
+		"stale_if_error":         options.Value(&h.StaleIfError, "<duration>|off", parseDurationOrOff),
+		"fill_wait":              options.Value(&h.FillWait, "<duration>", parseDuration),
+		"honor_client":           options.Flag(&h.HonorClient),
+		"set_cookie":             options.Word(&h.SetCookie, "strip"),
+		"compress":               options.List(&h.Compress, "zstd|gzip..."),
+		"credential_headers":     options.List(&h.CredentialHeaders, "<name>..."),
+		"scope":                  options.Word(&h.Scope, "<name>"),
+		"allow_unsafe_order":     options.Flag(&h.AllowUnsafeOrder),
+	}
+}
+
+// UnmarshalCaddyfile reads the global option cache.
+func (a *App) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	d.Next()
+	return options.Block{
+		Options:   a.options(),
+		Elsewhere: new(Handler).options(),
+		Hint:      "is a rule of one site, expected in that site's cache directive",
+		Validate:  func() error { return a.config().Validate() },
+	}.Parse(d)
+}
+
+// UnmarshalCaddyfile reads the directive cache.
+func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
+	d.Next()
+	return options.Block{
+		Options:   h.options(),
+		Elsewhere: new(App).options(),
+		Hint:      "sets up the store of all sites, expected in the cache block of the global options",
+		Validate:  h.Validate,
+	}.Parse(d)
+}
+
+func parseGlobalOption(d *caddyfile.Dispenser, earlier any) (any, error) {
+	if earlier != nil {
+		d.Next()
+		return nil, d.Err("cache is already among the global options, expected it once")
+	}
+	app := new(App)
+	if err := app.UnmarshalCaddyfile(d); err != nil {
+		return nil, err
+	}
+	return httpcaddyfile.App{Name: appID, Value: caddyconfig.JSON(app, nil)}, nil
+}
+
+func parseDirective(helper httpcaddyfile.Helper) (caddyhttp.MiddlewareHandler, error) {
+	h := new(Handler)
+	return h, h.UnmarshalCaddyfile(helper.Dispenser)
+}
+
+func (h *Handler) setTTL(args []string) error {
+	statuses := args[1:]
+	ttl, err := parseDuration(args[0])
+	if d, bad := caddy.ParseDuration(args[0]); bad == nil && d == 0 && len(statuses) > 0 {
+		err = nil // exempts these statuses from the plain ttl
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(statuses) > 0:
+		return h.setStatusTTL(ttl, statuses)
+	case h.TTL != 0:
+		return errors.New("already set, expected statuses after the duration")
+	}
+	h.TTL = ttl
+	return nil
+}
+
+func (h *Handler) setStatusTTL(ttl caddy.Duration, statuses []string) error {
+	if h.StatusTTL == nil {
+		h.StatusTTL = map[int]caddy.Duration{}
+	}
+	for _, text := range statuses {
+		status, err := strconv.Atoi(text)
+		if err != nil {
+			return fmt.Errorf("got %q, expected a status code such as 404", text)
+		}
+		if _, set := h.StatusTTL[status]; set {
+			return fmt.Errorf("already set for status %d, expected each status once", status)
+		}
+		h.StatusTTL[status] = ttl
+	}
+	return nil
+}
+
+// Interface guards
+var (
+	_ caddyfile.Unmarshaler = (*App)(nil)
+	_ caddyfile.Unmarshaler = (*Handler)(nil)
+)

@@ -1,0 +1,140 @@
+package caddymodule_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/caddyconfig"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hotset/hotset/caddymodule"
+	"github.com/hotset/hotset/internal/rig/caddytest"
+)
+
+func adapt(caddyfile string) ([]byte, error) {
+	config, _, err := caddyconfig.GetAdapter("caddyfile").Adapt([]byte(caddyfile), nil)
+	return config, err
+}
+
+// validate does what `hotset validate` does, without touching the user's Caddy data.
+func validate(t *testing.T, config []byte) error {
+	var parsed caddy.Config
+	require.NoError(t, json.Unmarshal(config, &parsed))
+	parsed.StorageRaw = fmt.Appendf(nil, `{"module":"file_system","root":%q}`, t.TempDir())
+	return caddy.Validate(&parsed)
+}
+
+func TestCaddyfilesAdaptToJSONThatIsValid(t *testing.T) {
+	caddytest.New(t)
+	paths, _ := filepath.Glob("testdata/*.caddyfile")
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		caddyfile, err := os.ReadFile(path)
+		require.NoError(t, err)
+		want, err := os.ReadFile(strings.TrimSuffix(path, "caddyfile") + "json")
+		require.NoError(t, err)
+		for _, text := range []string{string(caddyfile), strings.ReplaceAll(string(caddyfile), "\n", "\r\n")} {
+			got, err := adapt(text)
+			require.NoError(t, err, path)
+			assert.JSONEq(t, string(want), string(got), path)
+		}
+		assert.NoError(t, validate(t, want), path)
+	}
+}
+
+func TestAWrongOptionNamesItsLineAndWhatWasExpected(t *testing.T) {
+	const global, site = "{ cache { %s } }", ":80 { cache { %s } }" // the options start on line 3
+	for _, tc := range []struct {
+		block, options string
+		line           int
+		want           string
+	}{
+		{global, "max_sise 1GiB", 3, `unknown option "max_sise", expected one of: max_object, max_size`},
+		{global, "max_size lots", 3, "expected a size above zero, such as 256MiB"},
+		{global, "max_size 0", 3, "expected a size above zero"},
+		{global, "max_size 1,5GB", 3, "expected a size"},
+		{global, "max_size 256; policy lru", 3, "expected at least 65536"},
+		{global, "max_size 1 GiB", 3, "expected: max_size <size>"},
+		{global, "max_size 1MiB; max_object 2MiB", 4, "expected between 1 and the max size"},
+		{global, "policy lru; policy lfu", 4, "policy is already set on line 3"},
+		{global, "max_size 1GiB; policy fifo", 4, "expected tinylfu, lru or lfu"},
+		{global, "policy lru; optimize hits", 4, "expected policy tinylfu"},
+		{global, "ttl 5m", 3, "expected in that site's cache directive"},
+		{"{ cache; cache%s }", "", 3, "expected it once"},
+		{"{ cache%s }", " 1GiB", 2, "expected a block of options"},
+		{site, "max_size 1GiB", 3, "expected in the cache block of the global options"},
+		{site, "ttl", 3, "expected: ttl <duration> [<status>...]"},
+		{site, "ttl 300", 3, "expected a duration above zero, such as 30s"},
+		{site, "ttl -5m", 3, "expected a duration above zero"},
+		{site, "ttl 0", 3, "expected a duration above zero"},
+		{site, "ttl 5m; ttl 1m", 4, "already set"},
+		{site, "ttl 5m 404; ttl 1m 410 404", 4, "already set for status 404"},
+		{site, "ttl 5m 4xx", 3, "expected a status code"},
+		{site, "ttl 5m 206; honor_client", 3, "status 206 is never stored"},
+		{site, "heuristic no", 3, "or off"},
+		{site, "force_ttl 1h { a }", 3, "takes no block"},
+		{site, "honor_client yes", 3, "expected: honor_client"},
+		{site, "set_cookie keep", 3, "expected strip"},
+		{site, "honor_client; compress br", 4, "expected zstd or gzip"},
+		{site, "credential_headers X-Token:", 3, "is not a header name"},
+		{site, `scope ""`, 3, "expected: scope <name>"},
+		{":80 { cache%s }", " 5m", 2, "expected a block of options"},
+	} {
+		t.Run(tc.options, func(t *testing.T) {
+			_, err := adapt(lines(fmt.Sprintf(tc.block, tc.options)))
+			assert.ErrorContains(t, err, tc.want)
+			assert.ErrorContains(t, err, fmt.Sprint("at Caddyfile:", tc.line))
+		})
+	}
+}
+
+func TestJSONGetsTheSameChecks(t *testing.T) {
+	caddytest.New(t)
+	const app = `{"apps":{"hotset":{%s}}}`
+	const handler = `{"apps":{"http":{"servers":{"s":{"listen":["127.0.0.1:0"],"routes":[{"handle":[{"handler":"hotset",%s}]}]}}}}}`
+	for _, tc := range []struct{ config, fields, want string }{
+		{app, `"max_size":"lots"`, "expected a size"},
+		{app, `"max_size":-1`, "expected a size"},
+		{app, `"max_size":100`, "expected at least 65536"},
+		{app, `"policy":"fifo"`, "expected tinylfu, lru or lfu"},
+		{app, `"ttl":"5m"`, `unknown field "ttl"`},
+		{handler, `"max_size":"1GiB"`, `unknown field "max_size"`},
+		{handler, `"ttl":"-5m"`, "expected a positive duration"},
+		{handler, `"heuristic":-1`, "or off"},
+		{handler, `"status_ttl":{"206":"1m"}`, "status 206 is never stored"},
+		{handler, `"set_cookie":"keep"`, "expected strip"},
+		{handler, `"compress":["br"]`, "expected zstd or gzip"},
+		{handler, `"ttl":"1m"},{"handler":"authentication"`, "a hit would skip it"},
+	} {
+		assert.ErrorContains(t, validate(t, fmt.Appendf(nil, tc.config, tc.fields)), tc.want)
+	}
+}
+
+func ExampleSize() {
+	var app caddymodule.App
+	err := json.Unmarshal([]byte(`{"max_size": "256MiB", "max_object": 1000000}`), &app)
+	fmt.Println(app.MaxSize, app.MaxObject, err)
+	// Output: 268435456 1000000 <nil>
+}
+
+func TestTheExampleShowsAMissAndThenAHit(t *testing.T) {
+	text, err := os.ReadFile("../Caddyfile.example")
+	require.NoError(t, err)
+	s := newSite(t)
+	example := strings.NewReplacer("8080", fmt.Sprint(s.port), "8081", fmt.Sprint(caddytest.FreePort(t))).Replace(string(text))
+	c := caddytest.Start(t, example[strings.Index(example, "\n{\n"):])
+
+	for _, host := range []string{"localhost", "127.0.0.1"} {
+		first := s.get("/", "Host: "+host)
+		assert.Equal(t, "hotset; fwd=uri-miss; stored", first.Header.Get("Cache-Status"))
+		s.expect(true, first.body, "/", "Host: "+host)
+	}
+	assert.NotEqual(t, s.get("/private").body, s.get("/private").body)
+	assert.NotContains(t, c.Log(), `"hotset"`)
+}

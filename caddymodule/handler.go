@@ -1,0 +1,156 @@
+package caddymodule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/caddymodule/internal/host"
+)
+
+func init() {
+	caddy.RegisterModule(Handler{})
+}
+
+// Handler answers requests from the store, and fills it from the handlers that follow.
+// With no settings it follows RFC 9111.
+type Handler struct {
+	// The lifetime of a response whose origin gives none. Default: none.
+	TTL caddy.Duration `json:"ttl,omitempty"`
+
+	// Replaces ttl for these statuses. Zero means no lifetime.
+	StatusTTL map[int]caddy.Duration `json:"status_ttl,omitempty"`
+
+	// Replaces the origin's lifetime. It never makes a private response storable.
+	ForceTTL caddy.Duration `json:"force_ttl,omitempty"`
+
+	// The cap on a lifetime guessed from Last-Modified, or "off". Default: 10m.
+	Heuristic DurationOrOff `json:"heuristic,omitempty"`
+
+	// How long an expired entry is served while it is refreshed, if the origin names no such time.
+	StaleWhileRevalidate caddy.Duration `json:"stale_while_revalidate,omitempty"`
+
+	// How long an expired entry stands in for an origin that fails, if the origin names no such
+	// time, or "off". Default: 1h, and only for an origin that cannot be reached.
+	StaleIfError DurationOrOff `json:"stale_if_error,omitempty"`
+
+	// How long requests wait for a fetch that they share before one starts another. Default: 5s.
+	FillWait caddy.Duration `json:"fill_wait,omitempty"`
+
+	// Obey a request's Cache-Control and Pragma. By default a client cannot force a fetch.
+	HonorClient bool `json:"honor_client,omitempty"`
+
+	// With "strip", a response that sets a cookie is stored without that header. By default it is
+	// not stored.
+	SetCookie string `json:"set_cookie,omitempty"`
+
+	// The codings, zstd and gzip, in which entries are also kept, the preferred one first.
+	Compress []string `json:"compress,omitempty"`
+
+	// Request headers that count as credentials, beside Authorization, Cookie and X-Api-Key.
+	CredentialHeaders []string `json:"credential_headers,omitempty"`
+
+	// Names the origin. Handlers with the same scope share entries. Default: a digest of the
+	// routes around the handler.
+	Scope string `json:"scope,omitempty"`
+
+	// Load the config even if a hit could skip an access rule or cross from one client to another.
+	AllowUnsafeOrder bool `json:"allow_unsafe_order,omitempty"`
+
+	app   *App
+	sites []site // one, unless the handler is in a named route that several sites invoke
+}
+
+type site struct {
+	host  *host.Host
+	route *cache.Route
+}
+
+// CaddyModule returns the Caddy module information.
+func (Handler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers.hotset", New: func() caddy.Module { return new(Handler) }}
+}
+
+var errUnchecked = errors.New("cache is outside the routes of an HTTP server, where its place cannot be checked")
+
+// Provision finds the store.
+func (h *Handler) Provision(ctx caddy.Context) error {
+	server, ok := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+	if !ok {
+		return errUnchecked
+	}
+	app, err := ctx.App(appID)
+	if err != nil {
+		return err
+	}
+	h.app = app.(*App)
+	h.app.servers[server.Name()] = server
+	return nil
+}
+
+// Validate reports settings that are wrong.
+func (h *Handler) Validate() error {
+	if h.SetCookie != "" && h.SetCookie != "strip" {
+		return fmt.Errorf("set_cookie is %q, expected strip", h.SetCookie)
+	}
+	return h.rules().Validate()
+}
+
+func (h *Handler) rules() cache.Rules {
+	rules := cache.Rules{
+		TTL:                  time.Duration(h.TTL),
+		StatusTTL:            map[int]time.Duration{},
+		ForceTTL:             time.Duration(h.ForceTTL),
+		Heuristic:            time.Duration(h.Heuristic),
+		StaleWhileRevalidate: time.Duration(h.StaleWhileRevalidate),
+		StaleIfError:         time.Duration(h.StaleIfError),
+		FillWait:             time.Duration(h.FillWait),
+		HonorClient:          h.HonorClient,
+		StripSetCookie:       h.SetCookie == "strip",
+		Compress:             h.Compress,
+		CredentialHeaders:    h.CredentialHeaders,
+	}
+	for status, ttl := range h.StatusTTL {
+		rules.StatusTTL[status] = time.Duration(ttl)
+	}
+	return rules
+}
+
+func (h *Handler) bind(hosts []*host.Host) error {
+	for _, host := range hosts {
+		rules := h.rules()
+		rules.Host, rules.Scope = host, cmp.Or(h.Scope, host.Scope())
+		route, err := h.app.store.Route(rules)
+		if err != nil {
+			return err
+		}
+		h.sites = append(h.sites, site{host, route})
+	}
+	return nil
+}
+
+// ServeHTTP implements [caddyhttp.MiddlewareHandler].
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	if err := h.app.bind(); err != nil {
+		return err
+	}
+	for _, s := range h.sites {
+		if s.host.Serves(r) {
+			return s.host.Serve(w, r, s.route, next)
+		}
+	}
+	return errUnchecked
+}
+
+// Interface guards
+var (
+	_ caddy.Provisioner           = (*Handler)(nil)
+	_ caddy.Validator             = (*Handler)(nil)
+	_ caddyhttp.MiddlewareHandler = (*Handler)(nil)
+)

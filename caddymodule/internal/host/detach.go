@@ -1,0 +1,79 @@
+package host
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+)
+
+const proxyPrefix = "http.reverse_proxy."
+
+// A fill is the state of a detached request.
+//
+// Caddy's vars have no lock, and a replacer reads its request, its response headers and its list
+// of providers whenever it is asked. So while both requests run, the detached one touches nothing
+// of its parent but the placeholders that were set outright, which are behind a mutex.
+type fill struct {
+	fillWriter
+	inherited *caddy.Replacer // the parent's providers as they were at the start
+	rejoined  atomic.Bool     // a dial that the proxy gave up on may still read placeholders
+}
+
+type fillKey struct{}
+
+var nothing = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
+
+// Detach implements [cache.Host].
+func (h *Host) Detach(ctx context.Context, r *http.Request) (*http.Request, func()) {
+	parent, repl := replacerOf(r), caddy.NewReplacer()
+	for _, name := range h.plan.Carry {
+		if value, ok := parent.Get(name); ok { // for {uuid} this sets a var, so it comes before they are copied
+			repl.Set(name, value)
+		}
+	}
+	f := &fill{fillWriter: fillWriter{unkeyed: h.plan.Unkeyed}, inherited: parent.WithoutFile()}
+	detached := prepare(context.WithValue(ctx, fillKey{}, f), r, repl, &f.fillWriter)
+	for _, m := range h.maps {
+		_ = m.ServeHTTP(nil, detached, nothing) // it only adds a provider, and returns what nothing does
+	}
+	repl.Map(f.inherit)
+	return detached, func() { f.rejoin(r, detached) }
+}
+
+// prepare returns a copy of r that is as far along its routes as r, with state of its own.
+func prepare(ctx context.Context, r *http.Request, repl *caddy.Replacer, w http.ResponseWriter) *http.Request {
+	server, _ := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+	detached := caddyhttp.PrepareRequest(r.Clone(ctx), repl, w, server)
+	detached.Body, detached.ContentLength = http.NoBody, 0 // the body's reader sets deadlines on the client's connection
+	maps.Copy(varsOf(detached), varsOf(r))
+	maps.Copy(groupsOf(detached), groupsOf(r))
+
+	own := context.WithValue(detached.Context(), caddyhttp.OriginalRequestCtxKey, ctx.Value(caddyhttp.OriginalRequestCtxKey))
+	own = caddyhttp.ContextWithIdleTimeouts(own, nil, nil)
+	*detached = *detached.WithContext(own) // repl holds this pointer
+	return detached
+}
+
+// inherit is the detached request's last resort. It is never asked for what the parent would work
+// out on demand: the request's own placeholders, those of maps that ran again, and those carried over.
+func (f *fill) inherit(name string) (any, bool) {
+	if f.rejoined.Load() {
+		return nil, false
+	}
+	return f.inherited.Get(name)
+}
+
+// rejoin shows r's outer handlers and access log what the origin noted.
+func (f *fill) rejoin(r, detached *http.Request) {
+	f.rejoined.Store(true)
+	parent, repl := replacerOf(r), replacerOf(detached)
+	if _, proxied := repl.Get(proxyPrefix + "duration"); proxied {
+		parent.DeleteByPrefix(proxyPrefix) // forward_auth's
+	}
+	parent.Map(repl.Get)
+	maps.Copy(varsOf(r), varsOf(detached))
+}

@@ -1,0 +1,131 @@
+// Package host adapts the cache to Caddy's requests, which keep much of their state in the context.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/caddymodule/internal/routes"
+)
+
+// groupsKey holds the route groups that a request has been through. Caddy does not export it.
+const groupsKey = caddy.CtxKey("route_group")
+
+// Host is the [cache.Host] of one [routes.Plan].
+type Host struct {
+	plan     routes.Plan
+	site     caddyhttp.RequestMatcherWithError // nil for every site
+	matchers []matcher
+	maps     []caddyhttp.MiddlewareHandler
+}
+
+var _ cache.Host = (*Host)(nil)
+
+// New sets up its own copies of the modules that plan names.
+func New(ctx caddy.Context, plan routes.Plan) (*Host, error) {
+	h := &Host{plan: plan}
+	var err error
+	if plan.Hosts != nil {
+		if h.site, err = load[caddyhttp.RequestMatcherWithError](ctx, "http.matchers.host", plan.Hosts); err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range plan.Matchers {
+		module, err := load[caddyhttp.RequestMatcherWithError](ctx, "http.matchers."+m.Name, m.Config)
+		if err != nil {
+			return nil, err
+		}
+		h.matchers = append(h.matchers, matcher{module, m.Captures()})
+	}
+	for _, config := range plan.Maps {
+		module, err := load[caddyhttp.MiddlewareHandler](ctx, "http.handlers.map", config)
+		if err != nil {
+			return nil, err
+		}
+		h.maps = append(h.maps, module)
+	}
+	return h, nil
+}
+
+func load[T any](ctx caddy.Context, id string, config []byte) (module T, err error) {
+	loaded, err := ctx.LoadModuleByID(id, config)
+	if err != nil {
+		return module, err
+	}
+	module, ok := loaded.(T)
+	if !ok {
+		return module, fmt.Errorf("module %s has the unexpected type %T", id, loaded)
+	}
+	return module, nil
+}
+
+// Scope names the origin behind the cache.
+func (h *Host) Scope() string { return h.plan.Scope }
+
+// Serves reports whether r is for the plan's site.
+func (h *Host) Serves(r *http.Request) bool {
+	if h.site == nil {
+		return true
+	}
+	match, _ := h.site.MatchWithError(r) // a host matcher has no errors
+	return match
+}
+
+// Identify implements [cache.Host].
+func (h *Host) Identify(r *http.Request) (cache.Identity, error) {
+	ctx := r.Context()
+	original, _ := ctx.Value(caddyhttp.OriginalRequestCtxKey).(http.Request)
+	id := cache.Identity{Target: original.RequestURI}
+	if ctx.Value(caddyhttp.ErrorCtxKey) != nil || h.plan.BypassHead && r.Method == http.MethodHead {
+		id.Bypass = true
+		return id, nil
+	}
+	vars, repl := varsOf(r), replacerOf(r)
+	id.ClientAddr, _ = vars[caddyhttp.ClientIPVarKey].(string)
+	id.Authenticated = authenticated(repl)
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return id, nil // nothing is looked up, and a matcher might read the body
+	}
+	var ok bool
+	id.Variant, ok = h.variant(r, vars, repl)
+	id.Bypass = !ok
+	return id, nil
+}
+
+// authenticated takes an upstream's status for a sign of forward_auth: no other proxy lets a
+// request go on after it has had a response.
+func authenticated(repl *caddy.Replacer) bool {
+	if _, ok := repl.Get("http.auth.user.id"); ok {
+		return true
+	}
+	_, ok := repl.Get(proxyPrefix + "status_code")
+	return ok
+}
+
+// Status implements [cache.Host].
+func (*Host) Status(err error) int {
+	if e, ok := errors.AsType[caddyhttp.HandlerError](err); ok && e.StatusCode != 0 {
+		return e.StatusCode
+	}
+	return http.StatusInternalServerError
+}
+
+// variables is the type that Caddy keeps a request's vars in.
+type variables = map[string]any
+
+func varsOf(r *http.Request) variables {
+	return r.Context().Value(caddyhttp.VarsCtxKey).(variables)
+}
+
+func replacerOf(r *http.Request) *caddy.Replacer {
+	return r.Context().Value(caddy.ReplacerCtxKey).(*caddy.Replacer)
+}
+
+func groupsOf(r *http.Request) map[string]struct{} {
+	return r.Context().Value(groupsKey).(map[string]struct{})
+}

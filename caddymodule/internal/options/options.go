@@ -1,0 +1,131 @@
+// Package options reads a Caddyfile block by a table of its options.
+package options
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
+)
+
+// An Option is one line of a block.
+type Option struct {
+	// Usage shows the arguments, as in "<duration> [<status>...]".
+	Usage string
+
+	// Min and Max bound the number of arguments. A negative Max means no limit.
+	Min, Max int
+
+	// Repeats allows the option more than once.
+	Repeats bool
+
+	// Set takes the arguments.
+	Set func(args []string) error
+}
+
+// Flag is an option without arguments.
+func Flag(field *bool) Option {
+	return Option{Set: func([]string) error {
+		*field = true
+		return nil
+	}}
+}
+
+// Value is an option with one argument.
+func Value[T any](field *T, usage string, parse func(string) (T, error)) Option {
+	return Option{Usage: usage, Min: 1, Max: 1, Set: func(args []string) (err error) {
+		*field, err = parse(args[0])
+		return err
+	}}
+}
+
+// Word is an option whose one argument is kept as it is.
+func Word[T ~string](field *T, usage string) Option {
+	return Value(field, usage, func(text string) (T, error) { return T(text), nil })
+}
+
+// List is an option with one or more arguments.
+func List(field *[]string, usage string) Option {
+	return Option{Usage: usage, Min: 1, Max: -1, Set: func(args []string) error {
+		*field = args
+		return nil
+	}}
+}
+
+// A Table has a block's options by name.
+type Table map[string]Option
+
+// A Block says how to read the block of a directive or global option.
+type Block struct {
+	Options Table
+
+	// Elsewhere are options that belong in another block, and Hint says which.
+	Elsewhere Table
+	Hint      string
+
+	// Validate checks the settings as a whole. Its error is reported at the line from which on it
+	// has held, since a later option may make up for an earlier one.
+	Validate func() error
+}
+
+// Parse reads the block that follows d's current token.
+func (b Block) Parse(d *caddyfile.Dispenser) error {
+	if d.NextArg() {
+		return d.Errf("unexpected argument %q, expected a block of options: %s", d.Val(), b.names())
+	}
+	seen := map[string]int{}
+	var invalid, located error
+	for nesting := d.Nesting(); d.NextBlock(nesting); {
+		if err := b.parseLine(d, seen); err != nil {
+			return err
+		}
+		switch err := b.Validate(); {
+		case err == nil:
+			invalid, located = nil, nil
+		case invalid == nil || err.Error() != invalid.Error():
+			invalid, located = err, d.WrapErr(err)
+		}
+	}
+	return located
+}
+
+func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
+	name := d.Val()
+	option, known := b.Options[name]
+	_, misplaced := b.Elsewhere[name]
+	switch {
+	case !known && misplaced:
+		return d.Errf("%s %s", name, b.Hint)
+	case !known:
+		return d.Errf("unknown option %q, expected one of: %s", name, b.names())
+	case seen[name] != 0 && !option.Repeats:
+		return d.Errf("%s is already set on line %d, expected it once", name, seen[name])
+	}
+	seen[name] = d.Line()
+	usage := strings.TrimSpace(name + " " + option.Usage)
+	args := d.RemainingArgs()
+	if len(args) < option.Min || option.Max >= 0 && len(args) > option.Max || slices.Contains(args, "") {
+		return d.Errf("wrong arguments for %s, expected: %s", name, usage)
+	}
+	if opensBlock(d) {
+		return d.Errf("%s takes no block, expected: %s", name, usage)
+	}
+	if err := option.Set(args); err != nil {
+		return d.WrapErr(fmt.Errorf("%s: %w", name, err))
+	}
+	return nil
+}
+
+func opensBlock(d *caddyfile.Dispenser) bool {
+	if !d.Next() {
+		return false
+	}
+	defer d.Prev()
+	return d.Val() == "{"
+}
+
+func (b Block) names() string {
+	return strings.Join(slices.Sorted(maps.Keys(b.Options)), ", ")
+}

@@ -1,0 +1,66 @@
+package routes
+
+import (
+	"fmt"
+	"slices"
+)
+
+func (c *checker) warn(s step, text string) {
+	if text = c.site(s) + ": " + text; !slices.Contains(c.report.Warnings, text) {
+		c.report.Warnings = append(c.report.Warnings, text)
+	}
+}
+
+// advise warns of a cache that does less than its author will expect.
+func (c *checker) advise(p place) {
+	if rival := p.uncachedRival(); rival != nil {
+		c.warn(p.step, fmt.Sprintf("cache never runs for the requests that %s answers ahead of it, as it does in a handle "+
+			"or route block: put cache inside that block, before %[1]s", rival.directive()))
+		return
+	}
+	var handlers []*handler
+	for _, s := range p.behind {
+		if s.handler != nil && !s.handler.isInert() {
+			handlers = append(handlers, s.handler)
+		}
+	}
+	if len(handlers) == 0 {
+		c.warn(p.step, "no handler is behind cache: put it before the one that answers, in the same block")
+		return
+	}
+	for _, h := range handlers[:len(handlers)-1] {
+		if h.isPlugin() && !decode[bool](p.handler.fields["allow_unsafe_order"]) {
+			c.warn(p.step, fmt.Sprintf("%s is behind cache, so a hit skips it: if it controls access, put cache after it; "+
+				"if not, allow_unsafe_order ends this warning", h.name))
+		}
+	}
+}
+
+// uncachedRival returns a handler that answers requests ahead of the cache with no cache of its
+// own. A respond or redir for some requests is not worth a warning.
+func (p place) uncachedRival() *handler {
+	var cached []*guard
+	for _, s := range p.rivals {
+		switch h := s.handler; {
+		case h == nil:
+		case h.name == cacheHandler:
+			cached = append(cached, s.guards...)
+		case slices.ContainsFunc(s.guards, func(g *guard) bool { return slices.Contains(cached, g) }) || s.under(onResponse):
+		case !h.answers() || p.followsCache():
+		case h.name == "reverse_proxy" || h.name == "file_server" || s.isFallback():
+			return h
+		}
+	}
+	return nil
+}
+
+// isFallback reports whether s takes all requests that the other routes of its group leave.
+func (s step) isFallback() bool {
+	return !slices.ContainsFunc(s.guards, func(g *guard) bool { return len(g.Match) > 0 })
+}
+
+func (p place) followsCache() bool {
+	return slices.ContainsFunc(p.before, func(s step) bool {
+		return s.handler != nil && s.handler.name == cacheHandler && s.certain()
+	})
+}

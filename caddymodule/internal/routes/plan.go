@@ -1,0 +1,165 @@
+// Package routes reads the config of Caddy's http app to learn, for each cache handler, which
+// origin is behind it, what else than the URL steers that origin, and whether a hit is safe there.
+//
+// It works on the JSON. Set-up modules have dropped parts of their config, and Caddy offers no
+// moment between setting up the last route and serving the first request at which a load can fail.
+package routes
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Plan says how a cache handler keys and detaches the requests of one site.
+type Plan struct {
+	// Scope names the origin.
+	Scope string
+
+	// Hosts is the site's host matcher, if a named route serves several sites. The first plan
+	// that matches applies; one without Hosts matches all.
+	Hosts json.RawMessage
+
+	// The key takes in the results of Matchers, the placeholders in Values, and whether a route of
+	// each of Groups has run.
+	Matchers []Matcher
+	Values   []string
+	Groups   []string
+
+	// Forwarded means that a trusted proxy's X-Forwarded-Proto and X-Forwarded-Host reach the origin.
+	Forwarded bool
+
+	// Unkeyed are request headers that get a personal value behind the cache and are not in the
+	// key. A response that varies on one cannot be shared.
+	Unkeyed []string
+
+	// BypassHead means that the routes behind the cache tell HEAD from GET.
+	BypassHead bool
+
+	// Stacked means that a request may meet another cache handler too.
+	Stacked bool
+
+	// A detached request needs Maps, the map handlers that have run, to run again, and the values
+	// of the placeholders in Carry.
+	Maps  []json.RawMessage
+	Carry []string
+}
+
+// A Matcher is a module of http.matchers with its config.
+type Matcher struct {
+	Name   string
+	Config json.RawMessage
+}
+
+func (p *Plan) addMatcher(m Matcher) {
+	if !slices.ContainsFunc(p.Matchers, func(o Matcher) bool { return o.Name == m.Name && bytes.Equal(o.Config, m.Config) }) {
+		p.Matchers = append(p.Matchers, m)
+	}
+}
+
+// A Report is the result of [Check].
+type Report struct {
+	// Plans has, for each server, the plans of each cache handler. Handlers are listed depth
+	// first: those in the routes, in the error routes, then in the named routes by name.
+	Plans map[string][][]Plan
+
+	// Warnings describe configs that are safe but unlikely to be what was meant.
+	Warnings []string
+}
+
+// Check reads the JSON of an http app. It fails if a hit could skip an access rule or show one
+// client what was meant for another.
+func Check(httpApp json.RawMessage) (Report, error) {
+	servers := decode[struct {
+		Servers map[string]server `json:"servers"`
+	}](httpApp).Servers
+	report := Report{Plans: map[string][][]Plan{}}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		c := checker{server: servers[name], report: &report}
+		report.Plans[name] = c.check()
+		errs = append(errs, c.errs...)
+	}
+	return report, errors.Join(errs...)
+}
+
+type checker struct {
+	server
+	steps  []step
+	report *Report
+	errs   []error
+}
+
+func (c *checker) check() [][]Plan {
+	c.steps = flatten(c.server)
+	places := map[*handler][]place{}
+	for i, s := range c.steps {
+		switch h := s.handler; {
+		case h == nil:
+		case h.isPlugin() && h.holds(cacheHandler):
+			c.errs = append(c.errs, fmt.Errorf("%s: cache is inside %s, whose routes cannot be checked: move it out", c.site(s), h.name))
+		case h.name == cacheHandler && s.under(onError):
+			c.warn(s, "cache does nothing in handle_errors, as error pages are never stored: remove it")
+		case h.name == cacheHandler:
+			places[h] = append(places[h], locate(c.steps, i))
+		}
+	}
+	var plans [][]Plan
+	for _, h := range c.caches() {
+		plans = append(plans, c.plans(places[h]))
+	}
+	return plans
+}
+
+// plans covers the places of one handler. It has several if it is in a named route.
+func (c *checker) plans(places []place) []Plan {
+	if len(places) == 0 {
+		return []Plan{{Scope: "unused"}} // only requests that bypass the cache get here
+	}
+	sites := bySite(places)
+	plans := make([]Plan, len(sites))
+	for i, site := range sites {
+		plans[i] = c.plan(site)
+		if i < len(sites)-1 {
+			plans[i].Hosts = site[0].guards[0].Match[0]["host"]
+		}
+	}
+	return plans
+}
+
+func (c *checker) plan(places []place) Plan {
+	plan := Plan{Scope: scopeOf(places, c.Listen)}
+	var problems []string
+	for _, p := range places {
+		a := analysis{past: newPast(), plan: &plan, shared: len(places) > 1}
+		if p.under(onResponse) || p.under(onIntercept) {
+			a.refuse("cache is inside %s, where the page depends on a response that is not in the key", "handle_response")
+		}
+		a.run(p)
+		if a.shared {
+			a.keyChoice(c.steps, p, places)
+		}
+		add(&problems, a.problems...)
+		c.advise(p)
+	}
+	if len(problems) > 0 && !decode[bool](places[0].handler.fields["allow_unsafe_order"]) {
+		c.errs = append(c.errs, fmt.Errorf("%s: %s: put cache after it, just before the handler that answers, "+
+			"or set allow_unsafe_order if every client may see every stored response",
+			c.site(places[0].step), strings.Join(problems, "; ")))
+	}
+	return plan
+}
+
+// site names the site of s for its author.
+func (c *checker) site(s step) string {
+	for _, g := range s.guards {
+		if g.Terminal && len(g.Match) > 0 && g.Match[0]["host"] != nil {
+			return fmt.Sprintf("site %s on %s", strings.Join(decode[[]string](g.Match[0]["host"]), ", "), strings.Join(c.Listen, ", "))
+		}
+	}
+	return "site on " + strings.Join(c.Listen, ", ")
+}

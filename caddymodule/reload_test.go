@@ -1,0 +1,111 @@
+package caddymodule_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hotset/hotset/internal/rig/caddytest"
+)
+
+func sized(size string) string { return lines("{ cache { max_size " + size + " } }; ") }
+
+func TestEntriesAndCountersOutlastAChangeToAnotherSite(t *testing.T) {
+	s, other, o := newSite(t), newSite(t), named(t, "app")
+	own := s.block("rewrite /old /new; cache; reverse_proxy " + o.addr)
+	c := caddytest.Start(t, own)
+	s.warm("app /", "/")
+
+	require.NoError(t, c.Load(other.block("rewrite /a /b; handle /a { respond a }; handle { respond b }")+own))
+
+	s.expect(true, "app /", "/")
+	got := stats(t, c)
+	assert.EqualValues(t, 2, got.Hits)
+	assert.EqualValues(t, 1, got.Misses)
+	assert.EqualValues(t, 256<<20, got.MaxBytes)
+}
+
+func TestANewUpstreamStartsColdUnlessTheScopeIsNamed(t *testing.T) {
+	s, blue, green := newSite(t), named(t, "blue"), named(t, "green")
+	c := caddytest.New(t)
+	load := func(cache string, o *origin) { require.NoError(t, c.Load(s.block(cache+"; reverse_proxy "+o.addr))) }
+
+	load("cache", blue)
+	s.warm("blue /", "/")
+	load("cache", green)
+	s.warm("green /", "/")
+
+	load("cache { scope shop }", blue)
+	s.warm("blue /", "/")
+	load("cache { scope shop }", green)
+	s.expect(true, "blue /", "/")
+}
+
+func TestOnlyALoadThatSucceedsResizesTheStore(t *testing.T) {
+	page := strings.Repeat("x", 10<<10)
+	s, o := newSite(t), newOrigin(t, func(http.ResponseWriter, *http.Request) string { return page })
+	own := s.block("cache; reverse_proxy " + o.addr)
+	c := caddytest.Start(t, sized("16MiB")+own)
+	for i := range 40 {
+		s.warm(page, fmt.Sprint("/", i))
+	}
+	unchanged := func() {
+		t.Helper()
+		got := stats(t, c)
+		assert.EqualValues(t, 16<<20, got.MaxBytes)
+		assert.EqualValues(t, 40, got.Entries)
+	}
+
+	small, err := c.Adapt(sized("128KiB") + own)
+	require.NoError(t, err)
+	require.NoError(t, validate(t, small))
+	unchanged()
+
+	require.ErrorContains(t, c.Load(sized("128KiB")+s.block("route { cache; templates; file_server }")), "templates")
+	unchanged()
+
+	for range 5 { // apps start in a random order
+		busy := lines(o.URL + " { respond taken }")
+		require.ErrorContains(t, c.Load(sized("128KiB")+busy), "address already in use")
+		unchanged()
+	}
+
+	require.NoError(t, c.Load(sized("32MiB")+own))
+	s.expect(true, page, "/0")
+	assert.EqualValues(t, 32<<20, stats(t, c).MaxBytes)
+
+	require.NoError(t, c.Load(sized("256KiB")+own))
+	got := stats(t, c)
+	assert.EqualValues(t, 256<<10, got.MaxBytes)
+	assert.LessOrEqual(t, got.Bytes, got.MaxBytes)
+	assert.Positive(t, got.Entries)
+}
+
+func TestTheStoreGoesWithTheLastConfigThatUsesIt(t *testing.T) {
+	o := named(t, "app")
+	s, c := startSite(t, "cache; reverse_proxy "+o.addr)
+	s.warm("app /", "/")
+	admin := &site{t: t, url: c.AdminURL, client: s.client}
+
+	resp, err := s.client.Post(c.AdminURL+"/cache/stats", "", nil)
+	require.NoError(t, err)
+	resp.Body.Close()
+	assert.Equal(t, http.StatusMethodNotAllowed, resp.StatusCode)
+
+	require.NoError(t, c.Load(s.block("reverse_proxy "+o.addr)))
+	c.AdminGet("/config/") // waits out the old endpoint
+	assert.Equal(t, http.StatusNotFound, admin.get("/cache/stats").StatusCode)
+
+	require.NoError(t, c.Load(s.block("cache; reverse_proxy "+o.addr)))
+	assert.Zero(t, stats(t, c).Hits)
+	s.warm("app /", "/")
+}
+
+func TestTheRouteCheckWarnsInCaddysLog(t *testing.T) {
+	_, c := startSite(t, "cache; handle { reverse_proxy "+named(t, "app").addr+" }")
+	assert.Regexp(t, `"level":"warn".*"logger":"hotset".*put cache inside that block`, c.Log())
+}

@@ -1,0 +1,79 @@
+package caddymodule
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/dustin/go-humanize"
+
+	"github.com/hotset/hotset/cache"
+)
+
+// Size is a number of bytes. In JSON it is a number, or a string such as "256MiB" or "1.5GB".
+type Size int64
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *Size) UnmarshalJSON(data []byte) (err error) {
+	if string(data) != "null" {
+		*s, err = parseSize(strings.Trim(string(data), `"`))
+	}
+	return err
+}
+
+func parseSize(text string) (Size, error) {
+	// ParseBytes drops commas, which would make 1,5GB ten times what was meant.
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, fmt.Errorf("got %q, expected a size above zero, such as 256MiB", text)
+	}
+	return Size(n), nil
+}
+
+// DurationOrOff is a [caddy.Duration] that in JSON may also be "off". Zero is refused there, as it
+// could mean either off or the default.
+type DurationOrOff time.Duration
+
+const off = DurationOrOff(cache.Off)
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (d *DurationOrOff) UnmarshalJSON(data []byte) (err error) {
+	text, quoted := strings.CutPrefix(string(data), `"`)
+	switch {
+	case quoted:
+		*d, err = parseDurationOrOff(strings.TrimSuffix(text, `"`))
+	case text != "null":
+		*d, err = parseDurationOrOff(text + "ns")
+	}
+	return err
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (d DurationOrOff) MarshalJSON() ([]byte, error) {
+	if d == off {
+		return json.Marshal("off")
+	}
+	return json.Marshal(int64(d))
+}
+
+func parseDurationOrOff(text string) (DurationOrOff, error) {
+	if text == "off" {
+		return off, nil
+	}
+	d, err := parseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w, or off", err)
+	}
+	return DurationOrOff(d), nil
+}
+
+func parseDuration(text string) (caddy.Duration, error) {
+	d, err := caddy.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("got %q, expected a duration above zero, such as 30s, 5m or 1d", text)
+	}
+	return caddy.Duration(d), nil
+}
