@@ -1,0 +1,74 @@
+// Package rig runs one scenario against each host of the cache, over real sockets: the net/http
+// middleware in front of httputil.ReverseProxy, and Caddy with reverse_proxy.
+//
+// A scenario scripts the [Origin], sends requests to the [Site], and says what each [Response]
+// must be. Header fields are written as on the wire, "Name: value". Scenarios wait at barriers
+// ([Gate], [Site.AwaitWaiting]) and move time with package clock. That clock and Caddy both belong
+// to the whole process, so scenarios cannot be parallel.
+package rig
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hotset/hotset/cache"
+)
+
+// Patience bounds every wait. Only a scenario that fails uses it up.
+const Patience = 20 * time.Second
+
+// Scenario is a story told once for each host.
+type Scenario func(t *testing.T, s *Site)
+
+// Run plays scenario against both hosts, each with an empty cache and a new origin.
+func Run(t *testing.T, options Options, scenario Scenario) {
+	t.Helper()
+	t.Run("nethttp", func(t *testing.T) { play(t, options, startNetHTTP, scenario) })
+	t.Run("caddy", func(t *testing.T) { play(t, options, startCaddy, scenario) })
+}
+
+// RunHandler plays scenario against the net/http server whose handler build returns. The handler
+// named origin is a proxy to the site's [Origin].
+func RunHandler(t *testing.T, build func(c *cache.Cache, origin http.Handler) http.Handler, scenario Scenario) {
+	t.Helper()
+	play(t, Options{}, func(t *testing.T, options Options, originURL string) host {
+		c := newCache(t, options.Config)
+		return serve(t, c, build(c, newProxy(t, originURL)))
+	}, scenario)
+}
+
+// host is a running server with the cache in it.
+type host struct {
+	url   string
+	stats func() cache.Stats
+}
+
+func play(t *testing.T, options Options, start func(*testing.T, Options, string) host, scenario Scenario) {
+	origin := newOrigin(t)
+	site := newSite(t, start(t, options, origin.server.URL), origin)
+	// Cleanups run last to first, and servers wait for their handlers before they stop.
+	t.Cleanup(origin.openGates)
+	scenario(t, site)
+}
+
+// await polls until done, which is how to wait for a counter that sends no signal.
+func await(done func() bool) bool {
+	tick := time.NewTicker(time.Millisecond)
+	defer tick.Stop()
+	for deadline := time.Now().Add(Patience); !done(); <-tick.C {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// AddFields adds fields, each written "Name: value", to header.
+func AddFields(header http.Header, fields ...string) {
+	for _, field := range fields {
+		name, value, _ := strings.Cut(field, ":")
+		header.Add(name, strings.TrimSpace(value))
+	}
+}

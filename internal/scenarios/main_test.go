@@ -1,0 +1,87 @@
+// Package scenarios_test holds the cache to the RFCs and to its own promises, in both hosts.
+package scenarios_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/rig"
+)
+
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m,
+		// Caddy's certificate cache lives as long as the process.
+		goleak.IgnoreAnyFunction("github.com/caddyserver/certmagic.(*Cache).maintainAssets"),
+	)
+}
+
+const (
+	forAMinute = "Cache-Control: max-age=60"
+	tagV1      = `ETag: "v1"`
+	tagV2      = `ETag: "v2"`
+
+	// pastAMinute is long enough for a response sent forAMinute to expire.
+	pastAMinute = 70 * time.Second
+)
+
+var bare rig.Options
+
+func with(rules cache.Rules) rig.Options { return rig.Options{Rules: rules} }
+
+// row runs one line of a table as a scenario of its own.
+func row(t *testing.T, name string, options rig.Options, scenario rig.Scenario) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { rig.Run(t, options, scenario) })
+}
+
+// noise returns n bytes in which no stretch repeats, so that a wrong offset shows.
+func noise(n int) string {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return string(data)
+}
+
+func lengthOf(body string) string { return fmt.Sprint("Content-Length: ", len(body)) }
+
+// framings are the two ways in which HTTP/1.1 ends body, as fields for the origin.
+func framings(body string) map[string]string {
+	return map[string]string{"with a length": lengthOf(body), "chunked": "Transfer-Encoding: chunked"}
+}
+
+// assertSeconds allows for Date's whole seconds, and for the real time that a scenario takes.
+func assertSeconds(t *testing.T, want int, got string) {
+	t.Helper()
+	seconds, err := strconv.Atoi(got)
+	require.NoError(t, err)
+	assert.InDelta(t, want, seconds, 4)
+}
+
+// livesFor asserts that what the origin now sends for "/" is a hit until lifetime has passed.
+func livesFor(t *testing.T, s *rig.Site, lifetime time.Duration) {
+	t.Helper()
+	const margin = 8 * time.Second
+	first := s.Get("/").Stored()
+	clock.Advance(lifetime - margin)
+	s.Get("/").Is(first.Status, first.Body).Hit()
+	clock.Advance(2 * margin)
+	s.Get("/").Miss()
+	s.Origin.WasCalled(2)
+}
+
+// isNotReused asserts that each request for "/" reaches the origin.
+func isNotReused(t *testing.T, s *rig.Site, fields ...string) {
+	t.Helper()
+	before := s.Origin.Calls()
+	s.Get("/", fields...).Miss()
+	s.Get("/", fields...).Miss()
+	s.Origin.WasCalled(before + 2)
+}
