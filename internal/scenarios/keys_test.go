@@ -115,7 +115,8 @@ func TestTwoHandlersOnOneRouteShareOnlyANamedScope(t *testing.T) {
 			rig.RunHandler(t, func(c *cache.Cache, origin http.Handler) http.Handler {
 				route, err := c.Route(cache.Rules{Scope: scope})
 				require.NoError(t, err)
-				return byRole(route.Middleware(origin), route.Middleware(origin))
+				another := http.HandlerFunc(origin.ServeHTTP)
+				return byRole(route.Middleware(origin), route.Middleware(another))
 			}, func(t *testing.T, s *rig.Site) {
 				s.Origin.Says("page", forAMinute)
 				s.Get("/", "X-Staff: 1").OK("page")

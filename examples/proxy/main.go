@@ -1,0 +1,46 @@
+// Command proxy is a caching reverse proxy made of net/http and the hotset middleware.
+//
+//	go run ./examples/proxy -upstream http://127.0.0.1:3000
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/hotset/hotset/cache"
+)
+
+func main() {
+	listen := flag.String("listen", "127.0.0.1:8080", "`address` to listen on")
+	upstream := flag.String("upstream", "", "`URL` of the origin, such as http://127.0.0.1:3000")
+	flag.Parse()
+	log.Fatal(run(*listen, *upstream))
+}
+
+func run(listen, upstream string) error {
+	origin, err := url.Parse(upstream)
+	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
+		return fmt.Errorf("-upstream is %q, expected a URL such as http://127.0.0.1:3000", upstream)
+	}
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(origin)
+		r.SetXForwarded()
+		// The origin's Location fields must name the public host for writes to invalidate them.
+		r.Out.Host = r.In.Host
+	}}
+
+	c, err := cache.New(cache.Config{})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+
+	server := &http.Server{Addr: listen, Handler: c.Middleware(proxy), ReadHeaderTimeout: 10 * time.Second}
+	log.Printf("caching %s on http://%s", origin.Redacted(), listen)
+	return server.ListenAndServe()
+}
