@@ -18,8 +18,8 @@ import (
 // drop writes or exceed its capacity.
 var peers = []sim.Policy{
 	{Name: "otter", New: newOtter},
-	{Name: "theine", New: newTheine},
-	{Name: "ristretto", New: newRistretto},
+	{Name: "theine", New: newTheine, Alone: true},
+	{Name: "ristretto", New: newRistretto, Alone: true},
 }
 
 type otterCache struct {

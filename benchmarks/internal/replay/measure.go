@@ -120,9 +120,16 @@ func (b *bench) runAll(ctx context.Context, task string, runs map[runKey]sim.Pol
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
-	var mu sync.Mutex // guards b.done
+	var mu sync.Mutex      // guards b.done
+	var cores sync.RWMutex // shared by the policies that need not run alone
 	for key, p := range runs {
+		turn := cores.RLocker()
+		if p.Alone {
+			turn = &cores
+		}
 		group.Go(func() error {
+			turn.Lock()
+			defer turn.Unlock()
 			ratios, err := sim.Run(ctx, b.trace, p, key.capacity, advance)
 			if err != nil {
 				return fmt.Errorf("%s at %s: %w", key.label, report.Bytes(key.capacity), err)

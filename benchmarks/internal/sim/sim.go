@@ -25,6 +25,8 @@ type Policy struct {
 	Name     string
 	Optimize string // "" unless the policy has the choice
 	New      func(objects []trace.Object, capacity int64) (Cache, error)
+	// Alone is set for a cache with goroutines of its own, which drops reads if they find no free core.
+	Alone bool
 }
 
 // Label tells the policy from its other settings.
