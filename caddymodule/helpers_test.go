@@ -36,7 +36,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	port := caddytest.FreePort(t)
 	// A reload closes idle connections, at a moment that a client cannot know.
-	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 20 * time.Second}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}, Timeout: 20 * time.Second}
 	return &site{t, port, fmt.Sprint("http://127.0.0.1:", port), client}
 }
 

@@ -18,12 +18,10 @@ const proxyPrefix = "http.reverse_proxy."
 // of providers whenever it is asked. So while both requests run, the detached one touches nothing
 // of its parent but the placeholders that were set outright, which are behind a mutex.
 type fill struct {
-	fillWriter
+	writer    originWriter
 	inherited *caddy.Replacer // the parent's providers as they were at the start
 	rejoined  atomic.Bool     // a dial that the proxy gave up on may still read placeholders
 }
-
-type fillKey struct{}
 
 var nothing = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
 
@@ -35,8 +33,8 @@ func (h *Host) Detach(ctx context.Context, r *http.Request) (*http.Request, func
 			repl.Set(name, value)
 		}
 	}
-	f := &fill{fillWriter: fillWriter{unkeyed: h.plan.Unkeyed}, inherited: parent.WithoutFile()}
-	detached := prepare(context.WithValue(ctx, fillKey{}, f), r, repl, &f.fillWriter)
+	f := &fill{inherited: parent.WithoutFile()}
+	detached := prepare(context.WithValue(ctx, writerKey{}, &f.writer), r, repl, &f.writer)
 	for _, m := range h.maps {
 		_ = m.ServeHTTP(nil, detached, nothing) // it only adds a provider, and returns what nothing does
 	}

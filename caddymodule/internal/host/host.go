@@ -88,8 +88,9 @@ func (h *Host) Identify(r *http.Request) (cache.Identity, error) {
 	vars, repl := varsOf(r), replacerOf(r)
 	id.ClientAddr, _ = vars[caddyhttp.ClientIPVarKey].(string)
 	id.Authenticated = authenticated(repl)
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return id, nil // nothing is looked up, and a matcher might read the body
+	if len(h.matchers) > 0 && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		id.Variant = "unmatched" // a matcher might read the body; no GET will find what a POST stores here
+		return id, nil
 	}
 	var ok bool
 	id.Variant, ok = h.variant(r, vars, repl)

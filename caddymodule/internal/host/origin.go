@@ -11,27 +11,24 @@ import (
 	"github.com/hotset/hotset/cache"
 )
 
-// These vars hold a Content-Type that was set before the cache, and that a cache has the request.
 const (
-	typeVar  = "hotset.content_type"
-	takenVar = "hotset.taken"
+	hostVar = "hotset.host"         // the Host of the cache that has taken the request
+	typeVar = "hotset.content_type" // a Content-Type that was set before the cache
 )
 
 // Serve answers r through route, which must have h as its host.
 func (h *Host) Serve(w http.ResponseWriter, r *http.Request, route *cache.Route, next caddyhttp.Handler) error {
-	if h.plan.Stacked { // the first cache that matches has the request to itself
-		vars := varsOf(r)
-		if vars[takenVar] != nil {
-			return next.ServeHTTP(w, r)
-		}
-		vars[takenVar] = true
+	vars := varsOf(r)
+	if vars[hostVar] != nil { // the first cache that matches has the request to itself
+		return next.ServeHTTP(w, r)
 	}
+	vars[hostVar] = h
 	serve, ok := next.(caddyhttp.HandlerFunc)
 	if !ok {
 		serve = next.ServeHTTP
 	}
 	if outer := w.Header()["Content-Type"]; len(outer) > 0 {
-		varsOf(r)[typeVar] = outer[0]
+		vars[typeVar] = outer[0]
 		serve = withType(outer[0], serve)
 	}
 	_, err := route.Serve(w, r, origin(serve))
@@ -50,20 +47,25 @@ func withType(contentType string, next caddyhttp.HandlerFunc) caddyhttp.HandlerF
 type origin caddyhttp.HandlerFunc
 
 func (next origin) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
-	if f, ok := r.Context().Value(fillKey{}).(*fill); ok && f.ResponseWriter == nil {
-		f.ResponseWriter = w
-		w = &f.fillWriter
+	own, detached := r.Context().Value(writerKey{}).(*originWriter)
+	if !detached {
+		own = new(originWriter)
 	}
-	return next(w, r)
+	own.ResponseWriter, own.unkeyed = w, varsOf(r)[hostVar].(*Host).plan.Unkeyed
+	return next(own, r)
 }
 
-// fillWriter is a detached request's response. Its replacer needs one before the cache has one.
-type fillWriter struct {
+// writerKey holds a detached request's originWriter, which its replacer needs before the cache has
+// a response to wrap.
+type writerKey struct{}
+
+// originWriter is the response as the origin sees it.
+type originWriter struct {
 	http.ResponseWriter
 	unkeyed []string
 }
 
-func (w *fillWriter) Header() http.Header {
+func (w *originWriter) Header() http.Header {
 	if w.ResponseWriter == nil {
 		return nil
 	}
@@ -71,7 +73,7 @@ func (w *fillWriter) Header() http.Header {
 }
 
 // WriteHeader marks a response that varies on a header which the cache cannot see (RFC 9110 12.5.5).
-func (w *fillWriter) WriteHeader(status int) {
+func (w *originWriter) WriteHeader(status int) {
 	if vary := w.Header()["Vary"]; vary != nil && slices.ContainsFunc(w.unkeyed, func(field string) bool {
 		return httpguts.HeaderValuesContainsToken(vary, field)
 	}) {
@@ -80,6 +82,6 @@ func (w *fillWriter) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *fillWriter) ReadFrom(r io.Reader) (int64, error) { return io.Copy(w.ResponseWriter, r) }
+func (w *originWriter) ReadFrom(r io.Reader) (int64, error) { return io.Copy(w.ResponseWriter, r) }
 
-func (w *fillWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *originWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

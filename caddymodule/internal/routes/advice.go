@@ -14,8 +14,8 @@ func (c *checker) warn(s step, text string) {
 // advise warns of a cache that does less than its author will expect.
 func (c *checker) advise(p place) {
 	if rival := p.uncachedRival(); rival != nil {
-		c.warn(p.step, fmt.Sprintf("cache never runs for the requests that %s answers ahead of it, as it does in a handle "+
-			"or route block: put cache inside that block, before %[1]s", rival.directive()))
+		c.warn(p.step, fmt.Sprintf("cache never runs for the requests that %s answers ahead of it: if that is in a handle "+
+			"or route block, put cache inside that block, before %[1]s; if not, put both in a route block, cache first", rival.directive()))
 		return
 	}
 	var handlers []*handler

@@ -64,8 +64,6 @@ func (a *analysis) note(s step) {
 	h := s.handler
 	chosen := slices.ContainsFunc(s.guards, func(g *guard) bool { return a.guards[g] })
 	switch h.name {
-	case cacheHandler:
-		a.plan.Stacked = true
 	case "vars":
 		a.noteVars(h, chosen)
 	case "map":

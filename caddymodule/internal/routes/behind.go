@@ -147,7 +147,6 @@ func isUser(name string) bool { return strings.HasPrefix(name, "http.auth.") }
 func (a *analysis) passHandler(s step) {
 	h := s.handler
 	a.carry(placeholders(encode(h.fields)))
-	a.plan.Stacked = a.plan.Stacked || h.name == cacheHandler
 	if h.isInert() {
 		return
 	}

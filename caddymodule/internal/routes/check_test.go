@@ -101,7 +101,7 @@ func TestOrdinaryConfigsKeyOnTheURLAloneWithoutWarnings(t *testing.T) {
 		"a health check":     site("handle /health { respond ok }; cache; reverse_proxy a:1"),
 		"a cache in handle":  site("handle /a/* { cache; reverse_proxy a:1 }; cache; reverse_proxy b:1"),
 		"two caches":         site("@m header X y; cache /static/* { ttl 1h }; cache @m; reverse_proxy a:1"),
-		"JSON in a response": site("cache; respond `{\"at\":\"{time.now}\",\"css\":\"p{color:red}\"}`"),
+		"JSON in a response": site("route { cache; respond `{\"at\":\"{time.now}\",\"css\":\"p{color:red}\"}` }"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			report, _ := check(t, caddyfile)
@@ -138,7 +138,7 @@ func TestWhatSteersTheOriginJoinsTheKey(t *testing.T) {
 		{"@s header X 1; route { cache; handle @s { log_skip }; handle { file_server } }", "header"},
 		{"cache; reverse_proxy {header.x-backend}", "header.X-Backend"},
 		{"cache; reverse_proxy localhost:1{http.request.local.port}", "local.port"},
-		{"cache; respond {remote_host}", "remote.host"},
+		{"route { cache; respond {remote_host} }", "remote.host"},
 		{"cache; reverse_proxy a:1 { header_up X-User {http.auth.user.id} }", "auth.user.id"},
 		{"cache; reverse_proxy a:1 { header_down X-You {remote_host} }", "remote.host"},
 		{"cache; reverse_proxy a:1 { header_up X-Forwarded-Host {header.X-Forwarded-Host} }", "header.X-Forwarded-Host"},

@@ -75,6 +75,11 @@ func encode[T any](v T) json.RawMessage {
 	return data
 }
 
+// canonical sorts the keys of objects and drops white space and needless escapes.
+func canonical(data json.RawMessage) json.RawMessage {
+	return encode(decode[any](data))
+}
+
 // handlers is r.Handle without nulls.
 func (r route) handlers() []*handler {
 	return slices.DeleteFunc(slices.Clone(r.Handle), func(h *handler) bool { return h == nil })

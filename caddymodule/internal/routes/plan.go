@@ -40,9 +40,6 @@ type Plan struct {
 	// BypassHead means that the routes behind the cache tell HEAD from GET.
 	BypassHead bool
 
-	// Stacked means that a request may meet another cache handler too.
-	Stacked bool
-
 	// A detached request needs Maps, the map handlers that have run, to run again, and the values
 	// of the placeholders in Carry.
 	Maps  []json.RawMessage
@@ -76,7 +73,7 @@ type Report struct {
 func Check(httpApp json.RawMessage) (Report, error) {
 	servers := decode[struct {
 		Servers map[string]server `json:"servers"`
-	}](httpApp).Servers
+	}](canonical(httpApp)).Servers
 	report := Report{Plans: map[string][][]Plan{}}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
