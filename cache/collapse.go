@@ -74,7 +74,7 @@ func (x *exchange) wait(fl *flight) error {
 			return x.follow(fl.fill)
 		case <-x.r.Context().Done():
 			return x.giveUp()
-		case <-time.After(max(next, 0)):
+		case <-time.After(next):
 			if x.standIn(originError, 0) {
 				return nil
 			}

@@ -157,8 +157,8 @@ func (p *passWriter) keeping() bool {
 
 func (p *passWriter) Write(b []byte) (int, error) {
 	p.WriteHeader(http.StatusOK)
-	if p.keeping() && !p.fetch.overruns(b) {
-		p.fetch.keep(b)
+	if p.keeping() && (p.fetch.overruns(b) || !p.fetch.keep(b)) {
+		p.release()
 	}
 	n, err := p.w.Write(b)
 	if p.sent += int64(n); err != nil {

@@ -79,7 +79,10 @@ func (fl *flight) worthJoining(now time.Time, wait time.Duration) bool {
 func (g *registry) relieve(fl *flight, wait time.Duration) (lead bool, next time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if next = wait - time.Since(fl.started); next > 0 || fl.fill != nil {
+	if fl.fill != nil {
+		return false, wait
+	}
+	if next = wait - time.Since(fl.started); next > 0 {
 		return false, next
 	}
 	fl.started = time.Now()

@@ -46,7 +46,7 @@ func parsePreference(lines []string) preference {
 	})
 
 	var scratch [256]byte
-	b := append(scratch[:0], 0, 0) // no digest of a field as spelled starts so
+	b := scratch[:0]
 	for _, l := range languages {
 		for _, c := range []byte(l.tag) {
 			b = append(b, c|0x20) // lowers a letter, and leaves a digit, "-" and "*" alone

@@ -193,6 +193,7 @@ func DigestOf(h http.Header, names []string) Digest {
 	var scratch [512]byte
 	b := scratch[:0]
 	for _, name := range names {
+		b = append(append(b, name...), ':')
 		for _, rest := range h[name] {
 			for more := true; more; more = rest != "" {
 				member := rest

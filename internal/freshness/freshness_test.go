@@ -1,0 +1,162 @@
+package freshness_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/reason"
+)
+
+var now = time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
+
+func at(offset time.Duration) string { return now.Add(offset).Format(http.TimeFormat) }
+
+// response is a 200 with the given "Name: value" lines.
+func response(lines ...string) freshness.Exchange {
+	h := http.Header{"Date": {at(0)}}
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, ": ")
+		if name == "Date" {
+			h.Del(name)
+		}
+		h.Add(name, value)
+	}
+	return freshness.Exchange{Status: http.StatusOK, Header: h, Sent: now, Received: now}
+}
+
+func TestLifetimes(t *testing.T) {
+	rules := freshness.Rules{Heuristic: 10 * time.Minute}
+	for want, cases := range map[time.Duration][][]string{
+		time.Minute: {
+			{"Cache-Control: MAX-AGE=060"},
+			{`Cache-Control: max-age="60"`},
+			{"Cache-Control: max-age=600, s-maxage=60"},
+			{"Cache-Control: max-age=600", "Cache-Control: max-age=60"},
+			{`Cache-Control: ext="max-age=600, no-store", max-age=60`},
+			{"Cache-Control: max-age=60, no-store, must-understand"},
+			{"Expires: " + at(time.Minute)},
+			{"Last-Modified: " + at(-10*time.Minute)},
+			{"Cdn-Cache-Control: max-age=60", "Cache-Control: no-store"},
+			{"Cdn-Cache-Control: max-age=600, &&", "Cache-Control: max-age=60"},
+			{`Cdn-Cache-Control: max-age="600"`, "Cache-Control: max-age=60"},
+			{"Surrogate-Control: max-age=60+30", "Cache-Control: no-cache"},
+			{"Surrogate-Control: max-age=600;other", "Cache-Control: max-age=60"},
+		},
+		10 * time.Minute:  {{"Last-Modified: " + at(-1000*time.Hour)}},
+		freshness.Forever: {{"Cache-Control: max-age=99999999999999999999"}},
+	} {
+		for _, lines := range cases {
+			verdict := rules.Judge(response(lines...))
+			assert.Empty(t, verdict.Refusal, lines)
+			assert.Equal(t, want, verdict.Terms.Lifetime, lines)
+		}
+	}
+}
+
+func TestRefusalsHoldAgainstAConfiguredTTL(t *testing.T) {
+	rules := freshness.Rules{TTL: time.Hour}
+	for want, cases := range map[reason.Reason][][]string{
+		reason.Private: {
+			{"Cache-Control: private, max-age=60"},
+			{`Cache-Control: private="", max-age=60`},
+			{`Cache-Control: private="Content-Encoding", max-age=60`},
+			{"Cdn-Cache-Control: private", "Cache-Control: max-age=60"},
+			{"Surrogate-Control: max-age=60", "Cache-Control: private"},
+		},
+		reason.NoStore: {
+			{"Surrogate-Control: no-store", "Cache-Control: max-age=60"},
+			{`Cdn-Cache-Control: no-store, max-age="5"`, "Cache-Control: max-age=60"},
+		},
+		reason.Malformed: {{"Cache-Control: max-age=60; private"}, {`Cache-Control: max-age=60, a="b, no-store`}},
+		reason.SetCookie: {{"Cache-Control: public, max-age=60", "Set-Cookie: a=b"}},
+		reason.Expired: {
+			{"Cache-Control: max-age=-60"}, {"Cache-Control: max-age=1e3"}, {"Cache-Control: no-cache"},
+			{"Expires: 0"}, {"Expires: " + at(time.Hour), "Expires: " + at(time.Hour)},
+			{"Cache-Control: max-age=60", "Age: 99999999999999999999"},
+			{"Cache-Control: max-age=60", "Date: " + at(-time.Hour)},
+		},
+		reason.NoLifetime: {{"Pragma: no-cache"}},
+	} {
+		for _, lines := range cases {
+			assert.Equal(t, want, rules.Judge(response(lines...)).Refusal, lines)
+		}
+	}
+}
+
+func TestTimeInTransitCountsTowardsAge(t *testing.T) {
+	x := response("Cache-Control: max-age=60", "Age: 10")
+	x.Sent = now.Add(-3 * time.Second)
+	terms := new(freshness.Rules).Judge(x).Terms
+	assert.Equal(t, 14*time.Second, terms.Age(now.Add(time.Second)))
+}
+
+func TestOnlyTheOriginCanAllowStaleBesideSMaxAge(t *testing.T) {
+	rules := freshness.Rules{StaleWhileRevalidate: time.Hour, StaleIfError: time.Hour, StaleIfUnreachable: time.Hour}
+	terms := rules.Judge(response("Cache-Control: s-maxage=1, stale-while-revalidate=60")).Terms
+	assert.Equal(t, time.Minute, terms.WhileRevalidate)
+	assert.Zero(t, terms.IfError+terms.IfUnreachable)
+
+	terms = rules.Judge(response("Cache-Control: max-age=1, must-revalidate, stale-if-error=60")).Terms
+	assert.Zero(t, terms.WhileRevalidate+terms.IfError+terms.IfUnreachable)
+}
+
+var generous = freshness.Rules{TTL: time.Hour, ForceTTL: time.Hour, Heuristic: time.Hour, StripSetCookie: true}
+
+// Whatever stands around a directive, it must not switch that directive off.
+func FuzzCacheControl(f *testing.F) {
+	f.Add(`max-age=60, a="b`, `", public`)
+	f.Add(`private="a"`, `s-maxage=5`)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		require.NotEmpty(t, generous.Judge(response("Cache-Control: "+before+", private")).Refusal)
+		require.NotEmpty(t, generous.Judge(response("Cache-Control: private,"+after)).Refusal)
+
+		terms := new(freshness.Rules).Judge(response("Cache-Control: "+before, "Cache-Control: s-maxage=5,"+after)).Terms
+		require.LessOrEqual(t, terms.Lifetime, 5*time.Second)
+		require.GreaterOrEqual(t, terms.Lifetime, time.Duration(0))
+	})
+}
+
+func FuzzTargetedFields(f *testing.F) {
+	f.Add("max-age=60, private=\"a\"", "max-age=5+5;hotset")
+	f.Fuzz(func(t *testing.T, cdn, surrogate string) {
+		require.NotEmpty(t, generous.Judge(response("Cache-Control: private", "Surrogate-Control: "+surrogate)).Refusal)
+		require.NotEmpty(t, generous.Judge(response("Cdn-Cache-Control: "+cdn, "Surrogate-Control: "+surrogate+", no-store")).Refusal)
+
+		// Only a lifetime that the field really states can make this storable.
+		verdict := new(freshness.Rules).Judge(response("Cache-Control: no-store", "Cdn-Cache-Control: "+cdn))
+		if verdict.Refusal == "" {
+			require.Regexp(t, `(max-age|maxage|stale-[a-z-]+)=\d`, cdn)
+		}
+	})
+}
+
+func FuzzAgeAndDates(f *testing.F) {
+	f.Add("10, 0", at(-time.Minute), at(time.Hour), at(-time.Hour))
+	f.Fuzz(func(t *testing.T, age, date, expires, modified string) {
+		rules := freshness.Rules{Heuristic: time.Minute}
+		terms := rules.Judge(response("Age: "+age, "Date: "+date, "Expires: "+expires, "Etag: \"a\"")).Terms
+		require.LessOrEqual(t, terms.Born, now.UnixNano())
+		require.True(t, 0 <= terms.Lifetime && terms.Lifetime <= freshness.Forever)
+
+		terms = rules.Judge(response("Date: "+date, "Last-Modified: "+modified)).Terms
+		require.True(t, 0 <= terms.Lifetime && terms.Lifetime <= time.Minute)
+	})
+}
+
+func FuzzWishes(f *testing.F) {
+	f.Add("max-stale, min-fresh=5, max-age=0")
+	f.Fuzz(func(t *testing.T, line string) {
+		wishes := freshness.ParseWishes(http.Header{"Cache-Control": {line}})
+		strict := freshness.Terms{NeverStale: true}
+		require.False(t, wishes.AcceptsStale(&strict, 0) || wishes.AcceptsOnError(&strict, 0))
+
+		wishes = freshness.ParseWishes(http.Header{"Cache-Control": {line + ", no-cache"}})
+		require.True(t, wishes.Refuses(&freshness.Terms{}, 0, time.Hour))
+	})
+}
