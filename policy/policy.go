@@ -41,6 +41,10 @@ type Policy[V any] interface {
 
 	// Frequency reports whether the doorkeeper has the key, and an estimate of
 	// its recent requests. It changes nothing. LRU and LFU answer false, 0.
+	//
+	// Seen is wrong for at most 1% of new keys, but in a busy cache collisions
+	// add a count or two to many estimates. To tell a first request from a
+	// second, read seen before Add.
 	Frequency(hash uint64) (seen bool, estimate int)
 
 	// Stats describes the policy's present state.

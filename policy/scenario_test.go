@@ -96,6 +96,29 @@ func TestScenarioFloodOfKeysRequestedTwice(t *testing.T) {
 	}
 }
 
+// Here a large arrival overfills the cache before settle has made room for it.
+func TestAFloodOfMixedSizesSparesTheHotSet(t *testing.T) {
+	const hot, gap = pages * 70 / 100, 200
+	size := func(key int) int64 { return 512 << (mix(key) >> 8 % 9) }
+	var capacity int64
+	for key := range pages {
+		capacity += size(key)
+	}
+	r := newRig(t, Config{Capacity: capacity})
+	get := func(key int) { r.get(key, size(key)) }
+	for i := range 5 * hot {
+		get(i % hot)
+	}
+	for i := range 100 * pages {
+		get(pages + i + gap)
+		get(pages + i)
+		if i%2 == 0 {
+			get(i / 2 % hot)
+		}
+	}
+	assert.GreaterOrEqual(t, r.resident(0, hot), hot*90/100)
+}
+
 // passesToAdopt returns the first pass over a new hot set in which 90% of it
 // hits. Noise new keys follow each hot request.
 func passesToAdopt(t *testing.T, oldPasses, noise int, shuffle bool) int {

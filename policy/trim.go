@@ -9,12 +9,17 @@ func (p *tinyLFU[V]) settle() {
 		case p.pending.tail != nil:
 			p.duel(p.pending.tail, anyItem)
 		case p.mainExcess() > 0 && p.shortfall() > 0:
-			if victim := p.victim(anyItem); !p.recallLoan(victim) {
-				p.drop(victim)
-			}
+			p.shrinkMain()
 		default:
 			return
 		}
+	}
+}
+
+// shrinkMain takes one step to bring main and its target together.
+func (p *tinyLFU[V]) shrinkMain() {
+	if victim := p.victim(anyItem); !p.recallLoan(victim) {
+		p.drop(victim)
 	}
 }
 
@@ -52,7 +57,7 @@ func (p *tinyLFU[V]) trimAny() {
 		case p.pending.tail != nil:
 			p.duel(p.pending.tail, anyItem)
 		case p.mainExcess() > 0:
-			p.drop(p.victim(anyItem))
+			p.shrinkMain()
 		default:
 			p.leaveWindow(p.window.tail)
 		}
