@@ -19,12 +19,13 @@ func (p *passWriter) invalidate(status int, h http.Header) {
 	if status >= http.StatusBadRequest {
 		return
 	}
-	filter := &purge.Filter{URLs: []purge.URL{{Host: p.key.Host, Target: p.key.Target}}}
+	order := purge.Order{URLs: []purge.URL{{Host: p.key.Host, Target: p.key.Target}}}
 	for _, name := range [...]string{"Location", "Content-Location"} {
 		if u, ok := sameOrigin(&p.key, h[name]); ok {
-			filter.URLs = append(filter.URLs, u)
+			order.URLs = append(order.URLs, u)
 		}
 	}
+	filter, _ := purge.Compile(order)
 	p.route.cache.purge(filter, p.fetch)
 }
 
@@ -56,9 +57,10 @@ func sameOrigin(key *store.Key, reference []string) (purge.URL, bool) {
 func (c *Cache) purge(filter *purge.Filter, except *fetch) (count int) {
 	c.fetches.beginPurge(filter, except)
 	defer c.fetches.endPurge(filter)
-	for _, label := range filter.Labels() {
+	labels, _ := filter.Labels()
+	for _, label := range labels {
 		for _, e := range c.store.Labelled(label) {
-			if filter.Matches(&e.Key) && c.store.Remove(e) {
+			if filter.MatchesEntry(e) && c.store.Remove(e) {
 				count++
 			}
 		}

@@ -150,7 +150,8 @@ func (g *registry) beginPurge(filter *purge.Filter, except *fetch) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sweeping = append(g.sweeping, filter)
-	for _, label := range filter.Labels() {
+	labels, _ := filter.Labels()
+	for _, label := range labels {
 		for _, f := range g.byURL[label] {
 			if f != except {
 				g.check(f, filter)
@@ -166,7 +167,7 @@ func (g *registry) endPurge(filter *purge.Filter) {
 }
 
 func (g *registry) check(f *fetch, filter *purge.Filter) {
-	if filter.Matches(&f.key) {
+	if certain, _ := filter.MatchesKey(&f.key); certain {
 		f.purged.Store(true)
 		g.closeFlight(f)
 	}

@@ -95,6 +95,32 @@ func (p Packed) Header() http.Header {
 	return h
 }
 
+// Valid reports whether p is well formed, as the other methods assume.
+func (p Packed) Valid() bool {
+	rest, ok := []byte(p), true
+	number := func() int {
+		n, width := binary.Uvarint(rest)
+		if ok = ok && width > 0 && n <= uint64(len(rest)-width); !ok {
+			return 0
+		}
+		rest = rest[width:]
+		return int(n)
+	}
+	skipText := func() {
+		n := number()
+		rest = rest[n:]
+	}
+	total := number()
+	for ok && len(rest) > 0 {
+		skipText()
+		for range number() {
+			skipText()
+			total--
+		}
+	}
+	return p == "" || ok && total == 0
+}
+
 // number and text consume the front of p.
 
 func (p *Packed) number() int {

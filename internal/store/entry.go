@@ -115,8 +115,13 @@ func (e *Entry) Expire(now time.Time) bool {
 	return fresh
 }
 
-// deadline is when the entry is of no more use.
-func (e *Entry) deadline() int64 {
+// Expires is when the entry turns stale, in Unix nanoseconds.
+func (e *Entry) Expires() int64 {
+	return e.expires.Load()
+}
+
+// Deadline is when the entry is of no more use, in Unix nanoseconds.
+func (e *Entry) Deadline() int64 {
 	expires := e.expires.Load()
 	return max(expires+int64(max(e.Terms.WhileRevalidate, e.Terms.IfError)), max(expires, e.Sent)+int64(grace))
 }

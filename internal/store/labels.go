@@ -25,7 +25,12 @@ type Label uint64
 
 // URLLabel labels the entries of a URL, in every scope and under both schemes.
 func URLLabel(host, target string) Label {
-	return Label(maphash.Comparable(seed, [2]string{host, Decoded(target)}))
+	return DecodedURLLabel(host, Decoded(target))
+}
+
+// DecodedURLLabel is [URLLabel] for a target that [Decoded] returned.
+func DecodedURLLabel(host, target string) Label {
+	return Label(maphash.Comparable(seed, [2]string{host, target}))
 }
 
 // TagLabel labels the entries that have a tag.

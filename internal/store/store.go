@@ -205,7 +205,7 @@ func (s *Store) Reclaim(now time.Time) {
 	}
 	s.earliest.Store(math.MaxInt64)
 	for e := range s.All() {
-		if e.deadline() <= now.UnixNano() {
+		if e.Deadline() <= now.UnixNano() {
 			s.Remove(e)
 		} else {
 			s.noteDeadline(e)
@@ -214,7 +214,7 @@ func (s *Store) Reclaim(now time.Time) {
 }
 
 func (s *Store) noteDeadline(e *Entry) {
-	deadline := e.deadline()
+	deadline := e.Deadline()
 	for earliest := s.earliest.Load(); deadline < earliest && !s.earliest.CompareAndSwap(earliest, deadline); {
 		earliest = s.earliest.Load()
 	}

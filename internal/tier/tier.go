@@ -1,0 +1,157 @@
+// Package tier is the contract between the cache and the stores behind its memory.
+//
+// A tier keeps and finds entries. The cache decides what is fresh, what to offer and what to
+// promote, and orders every read and write against purges.
+package tier
+
+import (
+	"context"
+	"os"
+
+	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/store"
+)
+
+// The names of the tiers, as Cache-Status gives them.
+const (
+	Disk  = "disk"
+	Redis = "redis"
+)
+
+// Backend is a tier. Its methods are called from many goroutines, also after it has been closed.
+// A tier that is failing acts as if it were empty, and does so quickly.
+type Backend interface {
+	// Name is [Disk] or [Redis].
+	Name() string
+
+	// Find runs on a request's goroutine when memory has nothing fresh. It returns the entry of the
+	// key, among those that wanted accepts, with the latest Sent, even if that is stale.
+	//
+	// Repeated reports whether the key has probably been looked for before. The cache offers a new
+	// entry only if it has, or once the entry is hit.
+	Find(ctx context.Context, key store.Key, wanted func(*store.Response) bool) (found *Object, repeated bool)
+
+	// Put stores an entry in place of the same variant, unless that was sent later. It runs on a
+	// background goroutine, and may block for a while. An entry that keeps getting hits in memory
+	// is offered again every few minutes; if the tier has it already, that counts as a hit.
+	Put(e *store.Entry, valid Valid)
+
+	// Remove drops an entry's variant, unless what the tier has was sent later. The origin has
+	// outdated it with a response that cannot be stored.
+	Remove(e *store.Entry)
+
+	// Purge removes what the filter matches, or makes it stale. Once it has returned, even with an
+	// error, Find returns none of it. The error says that the purge may not be durable, or has not
+	// reached the other nodes yet. It calls matched, on this goroutine, with the [store.Entry.Variant]
+	// of each entry that it knows to have purged.
+	//
+	// It also runs for every successful POST, so it must be cheap when a URL matches nothing.
+	Purge(filter *purge.Filter, matched func(variant uint64)) error
+
+	// Peek returns the entries of a URL in every scope, without their bodies or files, and without
+	// counting as a request.
+	Peek(ctx context.Context, u purge.URL) []*Object
+
+	// Stats never waits for a device or the network.
+	Stats() Stats
+}
+
+// Valid reports false once a purge that matches an entry has begun in this process, counting from
+// before the origin was asked. It turns false before any tier's Purge is called. So a tier that
+// asks under the lock of its index either drops the entry, or has its Purge find it. It takes no
+// lock.
+type Valid func() bool
+
+// Object is an entry as a tier found it. The entry is new, and in no store.
+type Object struct {
+	Entry  *store.Entry
+	Length int64 // of the body
+
+	// File, if not nil, holds the body in place of Entry.Body: from Offset to its end. It has been
+	// verified, and belongs to the caller, who may seek in it and must close it.
+	File   *os.File
+	Offset int64
+
+	// Hits counts the times that Find has returned the entry since the start, this one included.
+	Hits int
+}
+
+// Files is a [Backend] that also takes bodies too large for memory.
+type Files interface {
+	Backend
+
+	// Create starts to store a response whose body follows. The length is negative if it is not
+	// known. It returns nil if the tier does not want the body, or is already writing that variant.
+	Create(key store.Key, response store.Response, length int64) Writer
+
+	// Update gives the stored body of old the header and terms of fresh, which has no body, after
+	// the origin has confirmed it. It does nothing if the tier no longer has old. Once it has
+	// returned, Find returns the update.
+	Update(old, fresh *store.Entry, valid Valid)
+
+	// Bookmark and SetBookmark keep a short text with the files. It is lost only together with them.
+	// A bookmark that survives a crash is never newer than the purges that do.
+	Bookmark() string
+	SetBookmark(string)
+}
+
+// Writer takes one body, from one goroutine, which then calls Commit or Abort.
+type Writer interface {
+	// Write runs between the origin and a client. If the tier cannot keep up or has no room, it
+	// fails in place of holding them up for long.
+	Write(p []byte) (int, error)
+	// Commit stores the body, and reports whether it did. The response is the one given to Create,
+	// with its Cost set. Once it has returned, Find returns the entry.
+	Commit(response store.Response, valid Valid) bool
+	Abort()
+}
+
+// Shared is a [Backend] that other nodes use too.
+type Shared interface {
+	Backend
+
+	// Join starts to apply the purges of other nodes to this one, until leave is called. It tries
+	// briefly to catch up before it returns. It fails if the tier already has a node.
+	Join(node Node) (leave func(), err error)
+}
+
+// Node is the cache as a [Shared] tier sees it.
+type Node interface {
+	// Purge applies a filter to memory, to fetches and queued writes, and to every tier that is not shared.
+	Purge(filter *purge.Filter) error
+
+	// Bookmark returns what was last given to SetBookmark: by this process or, if the node has a disk
+	// tier, by an earlier one. It is empty if there is none.
+	Bookmark() string
+	SetBookmark(string)
+}
+
+// Stats describes a tier.
+type Stats struct {
+	// State is [Ready], [Loading] or [Degraded]. Problem says why it is degraded, and holds no secret.
+	State   string
+	Problem string
+
+	// What the tier holds, where it can tell. IndexBytes is the heap that it takes for that.
+	Entries    int
+	Bytes      int64
+	MaxBytes   int64
+	IndexBytes int64
+
+	// These only grow.
+	Writes       int64
+	WrittenBytes int64
+	Evictions    int64
+	Errors       int64 // operations that failed
+	Damaged      int64 // entries that failed their check, or have an unknown version
+
+	// PendingPurges have yet to reach the other nodes.
+	PendingPurges int
+}
+
+// The states of a tier.
+const (
+	Ready    = "ready"
+	Loading  = "loading"
+	Degraded = "degraded"
+)
