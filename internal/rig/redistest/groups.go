@@ -1,0 +1,87 @@
+package redistest
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	masterName = "main"
+	slots      = 16384
+)
+
+// Sentinel is a master, its replica, and a Sentinel that fails over after half a second. The
+// servers and the Sentinel have different passwords.
+type Sentinel struct {
+	Master, Replica, Watcher *Server
+}
+
+// StartSentinel returns once the replica can take over.
+func StartSentinel(t testing.TB) *Sentinel {
+	t.Helper()
+	const password = "data-secret"
+	shared := []string{"masterauth " + password, "repl-diskless-sync-delay 0"}
+	s := &Sentinel{Master: start(t, Options{Password: password, Config: shared})}
+	master := strings.Replace(s.Master.Addr, ":", " ", 1)
+	s.Replica = start(t, Options{Password: password, Config: append(shared, "replicaof "+master)})
+	s.Replica.await("synchronise", func(ctx context.Context) bool {
+		return strings.Contains(s.Replica.Client.Info(ctx, "replication").Val(), "master_link_status:up")
+	})
+	s.Watcher = start(t, Options{Password: "sentinel-secret", Config: []string{
+		"sentinel monitor " + masterName + " " + master + " 1",
+		"sentinel auth-pass " + masterName + " " + password,
+		"sentinel down-after-milliseconds " + masterName + " 500",
+		"sentinel failover-timeout " + masterName + " 2000",
+	}}, "--sentinel")
+	s.Watcher.await("find the replica", func(ctx context.Context) bool {
+		replicas := redis.NewMapStringStringSliceCmd(ctx, "sentinel", "replicas", masterName)
+		return s.Watcher.Client.Process(ctx, replicas) == nil && len(replicas.Val()) == 1 && replicas.Val()[0]["master-link-status"] == "ok"
+	})
+	return s
+}
+
+// URL is what the Redis tier needs to reach the current master.
+func (s *Sentinel) URL() string {
+	query := url.Values{"master": {masterName}, "sentinel_password": {s.Watcher.options.Password}}
+	return (&url.URL{Scheme: "redis+sentinel", User: s.Master.user(), Host: s.Watcher.Addr, RawQuery: query.Encode()}).String()
+}
+
+// Cluster is three masters, each with a third of the slots, and no replicas.
+type Cluster struct {
+	Masters [3]*Server
+}
+
+// StartCluster returns once every master serves its slots.
+func StartCluster(t testing.TB) *Cluster {
+	t.Helper()
+	c, ctx := new(Cluster), t.Context()
+	for i := range c.Masters {
+		bus := freePort(t)
+		s := start(t, Options{Password: "cluster-secret", Config: []string{"cluster-enabled yes", "cluster-port " + bus}})
+		require.NoError(t, s.Client.Do(ctx, "cluster", "set-config-epoch", i+1).Err())
+		require.NoError(t, s.Client.Do(ctx, "cluster", "addslotsrange", i*slots/3, (i+1)*slots/3-1).Err())
+		host, port, _ := net.SplitHostPort(s.Addr)
+		for _, earlier := range c.Masters[:i] {
+			require.NoError(t, earlier.Client.Do(ctx, "cluster", "meet", host, port, bus).Err())
+		}
+		c.Masters[i] = s
+	}
+	for _, s := range c.Masters {
+		s.await("join the cluster", func(ctx context.Context) bool {
+			return strings.Contains(s.Client.ClusterInfo(ctx).Val(), "cluster_state:ok")
+		})
+	}
+	return c
+}
+
+// URL is what the Redis tier needs to reach the cluster.
+func (c *Cluster) URL() string {
+	query := url.Values{"addr": {c.Masters[1].Addr, c.Masters[2].Addr}}
+	return (&url.URL{Scheme: "redis+cluster", User: c.Masters[0].user(), Host: c.Masters[0].Addr, RawQuery: query.Encode()}).String()
+}
