@@ -1,7 +1,11 @@
 // Package benchmarks is the harness behind the hotset-bench command.
 package benchmarks
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hotset/hotset/benchmarks/internal/load"
+)
 
 // Command returns hotset-bench with all its subcommands.
 func Command() *cobra.Command {
@@ -11,6 +15,6 @@ func Command() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(replayCommand())
+	root.AddCommand(replayCommand(), load.Command())
 	return root
 }

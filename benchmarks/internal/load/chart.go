@@ -1,0 +1,54 @@
+package load
+
+import (
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+)
+
+const barWidth = 20 // points
+
+// barColors are Okabe and Ito's, which colour-blind readers can tell apart. A fixed-bytes handler
+// has a pale shade of its host's.
+var barColors = map[string]color.RGBA{
+	fixedCaddy: {0xa6, 0xce, 0xe4, 0xff}, inCaddy: {0x00, 0x72, 0xb2, 0xff},
+	fixedNetHTTP: {0xa6, 0xdd, 0xce, 0xff}, onNetHTTP: {0x00, 0x9e, 0x73, 0xff},
+	varnishName: {0xe6, 0x9f, 0x00, 0xff}, nginxName: {0xcc, 0x79, 0xa7, 0xff},
+}
+
+// drawChart saves the median rates as a group of bars for each workload.
+func drawChart(st standings, path string) error {
+	p := plot.New()
+	p.X.Label.Text, p.Y.Label.Text = "body size", "thousand hits a second"
+	sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 10}
+	p.X.Label.TextStyle.Font, p.Y.Label.TextStyle.Font, p.X.Tick.Label.Font, p.Y.Tick.Label.Font = sans, sans, sans, sans
+	p.Legend.TextStyle.Font, p.Legend.Top, p.Legend.Padding = sans, true, 2
+	grid := plotter.NewGrid()
+	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{0xe6}, nil
+	p.Add(grid)
+
+	for i, name := range st.names {
+		var rates plotter.Values
+		for _, result := range st.laps {
+			rates = append(rates, result.median(name).rate/1000)
+		}
+		bars, err := plotter.NewBarChart(rates, barWidth-1)
+		if err != nil {
+			return err
+		}
+		bars.Color, bars.LineStyle.Width = barColors[name], 0
+		bars.Offset = barWidth * (vg.Length(i) - vg.Length(len(st.names)-1)/2)
+		p.Add(bars)
+		p.Legend.Add(name, bars)
+	}
+	var sizes []string
+	for _, w := range st.workloads {
+		sizes = append(sizes, w.name)
+	}
+	p.NominalX(sizes...)
+	p.X.Min, p.X.Max, p.Y.Max = -0.5, float64(len(sizes))-0.5, p.Y.Max*1.1
+	return p.Save(540, 270, path)
+}

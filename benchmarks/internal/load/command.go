@@ -1,0 +1,159 @@
+// Package load is the command that runs the cache and its peers as servers on loopback, and
+// measures them under load.
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const help = `Load starts an origin and each contender on loopback, drives them with wrk in alternating
+rounds, and prints medians and ratios beside their targets. It needs Linux, two cores, wrk
+and taskset, and is run inside a checkout. Varnish, nginx and Redis are used if installed.
+
+Scenarios:
+`
+
+const examples = `  hotset-bench load --scenario hits,crawl --rounds 3
+  hotset-bench load --update docs/performance.md`
+
+type scenario struct {
+	name, about string
+	run         func(*lab) (section, error)
+}
+
+var scenarios = []scenario{
+	{"machine", "the hardware and the versions", machine},
+	{"hits", "hits of 1, 16 and 256 KiB, against fixed bytes, Varnish and nginx", hits},
+	{"writev", "hits of 16 KiB with and without the writev listener", joinedWrites},
+	{"misses", "every request a stored miss, against the proxy alone", misses},
+	{"uncacheable", "every response private, against the proxy alone", uncacheable},
+	{"crawl", "hot entries lost to a crawl, and peak RSS", crawl},
+	{"stampede", "200 clients on one cold, slow URL", stampede},
+	{"compress", "hits behind encode, with and without compress", compress},
+	{"memory", "heap and RSS of a full store under churn", memory},
+	{"disk", "disk hits, against file_server and nginx", disk},
+	{"redis", "local hits with and without the Redis tier", withRedis},
+	{"hitpath", "the hit path without sockets, on 1 and 2 cores", hitPath},
+}
+
+// options are the flags as typed.
+type options struct {
+	scenarios     []string
+	rounds        int
+	duration      time.Duration
+	hosts, update string
+}
+
+// Command returns the load command.
+func Command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:          "load [flags]",
+		Short:        "Measure the cache as a server, beside Varnish and nginx",
+		Long:         help,
+		Example:      examples,
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Neither a signal nor a closed pipe may end this process before it has stopped its servers.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			return run(ctx, o, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	for _, s := range scenarios {
+		cmd.Long += fmt.Sprintf("\n  %-12s %s", s.name, s.about)
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.scenarios, "scenario", nil, "scenarios to run (default all)")
+	flags.IntVar(&o.rounds, "rounds", 7, "runs of each contender on each load")
+	flags.DurationVar(&o.duration, "duration", time.Second, "length of one run, in whole seconds")
+	flags.StringVar(&o.hosts, "hosts", "", "`directory` with the programs of benchmarks/hosts (default: build them)")
+	flags.StringVar(&o.update, "update", "", "also rewrite the figures and the chart of this Markdown `file`")
+	return cmd
+}
+
+// plan checks the options before anything is started, and returns the chosen scenarios.
+func (o options) plan() ([]scenario, error) {
+	if o.rounds < 1 {
+		return nil, fmt.Errorf("--rounds is %d, expected at least 1", o.rounds)
+	}
+	if o.duration < time.Second || o.duration%time.Second != 0 {
+		return nil, fmt.Errorf("--duration is %v, expected whole seconds, as wrk does", o.duration)
+	}
+	var names []string
+	var chosen []scenario
+	for _, s := range scenarios {
+		names = append(names, s.name)
+		if len(o.scenarios) == 0 || slices.Contains(o.scenarios, s.name) {
+			chosen = append(chosen, s)
+		}
+	}
+	for _, name := range o.scenarios {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("unknown scenario %q, expected one of %s", name, strings.Join(names, ", "))
+		}
+	}
+	if o.update == "" {
+		return chosen, nil
+	}
+	doc, err := os.ReadFile(o.update)
+	for i := 0; i < len(chosen) && err == nil; i++ {
+		_, err = replaceFigures(string(doc), chosen[i].name, "")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--update: %w", err)
+	}
+	return chosen, nil
+}
+
+// run goes on after a scenario fails, so that one failure does not cost the other results.
+func run(ctx context.Context, o options, out, log io.Writer) error {
+	chosen, err := o.plan()
+	if err != nil {
+		return err
+	}
+	l, err := newLab(ctx, o, log)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, s := range chosen {
+		if err := l.perform(s, out); ctx.Err() != nil {
+			return errors.Join(context.Cause(ctx), l.close())
+		} else if err != nil {
+			l.say("%s failed", s.name)
+			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
+		}
+	}
+	return errors.Join(append(failures, l.close())...)
+}
+
+func (l *lab) perform(s scenario, out io.Writer) error {
+	l.say("running %s", s.name)
+	l.skipped = nil
+	result, err := s.run(l)
+	l.stopServers()
+	if err != nil {
+		return err
+	}
+	for _, program := range l.skipped {
+		result.notes = append(result.notes, "Skipped "+program+": it is not installed.")
+	}
+	if _, err := fmt.Fprintf(out, "## %s: %s\n\n%s\n", s.name, s.about, result); err != nil || l.update == "" {
+		return err
+	}
+	return publish(l.update, s.name, result)
+}

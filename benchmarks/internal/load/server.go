@@ -1,0 +1,166 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// patience bounds every wait: for a server to start, for a response, for an entry to be stored.
+const patience = 30 * time.Second
+
+// server is a running contender.
+type server struct {
+	contender
+	address, admin string
+	dir            string // its working directory
+	pid            int
+	stop           func()
+}
+
+// start runs the contenders that are installed, until the scenario ends.
+func (l *lab) start(contenders ...contender) (started []*server, err error) {
+	for _, c := range contenders {
+		program, err := l.find(c.program)
+		if err != nil && c.optional {
+			l.skipped = append(l.skipped, c.program)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		s := &server{contender: c}
+		if err := l.launch(s, program); err != nil {
+			log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+			return nil, fmt.Errorf("starting %s: %w\n%s", c.name, err, log[max(len(log)-500, 0):])
+		}
+		started = append(started, s)
+	}
+	return started, nil
+}
+
+// find looks for a program of ours among the hosts, and for others also where Debian keeps daemons.
+func (l *lab) find(program string) (string, error) {
+	if program == caddyHost || program == netHTTPHost {
+		path, err := exec.LookPath(filepath.Join(l.hosts, program))
+		if err != nil {
+			return "", err
+		}
+		return filepath.Abs(path)
+	}
+	if path, err := exec.LookPath(program); err == nil {
+		return path, nil
+	}
+	return exec.LookPath("/usr/sbin/" + program)
+}
+
+func (l *lab) launch(s *server, program string) (err error) {
+	if s.dir, err = os.MkdirTemp(l.dir, ""); err != nil {
+		return err
+	}
+	if err := freeAddresses(&s.address, &s.admin); err != nil {
+		return err
+	}
+	args, config := s.setup(l, s)
+	if err := os.WriteFile(filepath.Join(s.dir, configFile), []byte(config), 0o644); err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	running, cancel := context.WithCancelCause(l.ctx)
+	cmd := exec.CommandContext(running, "taskset", append([]string{"-c", l.serverCores, program}, args...)...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
+	// The XDG directories keep Caddy out of the user's own.
+	cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+s.dir, "XDG_DATA_HOME="+s.dir, "GOMEMLIMIT="+s.memoryLimit)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	if err := cmd.Start(); err != nil {
+		cancel(nil)
+		return err
+	}
+	ended := make(chan struct{})
+	go func() {
+		cancel(errors.Join(errors.New("it ended"), cmd.Wait()))
+		close(ended)
+	}()
+	s.pid, s.stop = cmd.Process.Pid, func() { cancel(nil); <-ended }
+	l.servers = append(l.servers, s)
+	return eventually(running, func() error {
+		conn, err := net.Dial("tcp", s.address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+func (l *lab) stopServers() {
+	for _, s := range l.servers {
+		s.stop()
+		_ = os.RemoveAll(s.dir) // to free the disk early; close reports what remains
+	}
+	l.servers = nil
+	l.client.CloseIdleConnections()
+}
+
+func freeAddresses(addresses ...*string) error {
+	for _, address := range addresses {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer listener.Close() // not before the others are chosen, so that they differ
+		*address = listener.Addr().String()
+	}
+	return nil
+}
+
+// eventually tries until it succeeds or patience runs out.
+func eventually(ctx context.Context, try func() error) error {
+	for deadline := time.Now().Add(patience); ; {
+		if err := try(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// usage is what a server and its child processes have used.
+type usage struct {
+	cpu       float64 // seconds, in user and kernel mode
+	rss, peak float64 // bytes
+}
+
+func (s *server) usage() (u usage, err error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return u, err
+	}
+	for _, p := range all {
+		stat, err := p.Stat()
+		if err != nil || (p.PID != s.pid && stat.PPID != s.pid) {
+			continue
+		}
+		if status, err := p.NewStatus(); err == nil {
+			u = usage{u.cpu + stat.CPUTime(), u.rss + float64(status.VmRSS), u.peak + float64(status.VmHWM)}
+		}
+	}
+	if u.rss == 0 {
+		return u, fmt.Errorf("%s is no longer running", s.name)
+	}
+	return u, nil
+}
