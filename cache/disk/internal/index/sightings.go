@@ -1,0 +1,47 @@
+package index
+
+import "github.com/hotset/hotset/admission"
+
+const (
+	// A generation holds a key for each bytesPerKey of capacity, within these bounds.
+	bytesPerKey = 8 << 10
+	minKeys     = 1 << 16
+	maxKeys     = 1 << 24
+
+	// falsePositives is each generation's. Twice this share of a crawl is written, at most.
+	falsePositives = 0.0025
+)
+
+// sightings remembers the keys that were looked for. It has two generations, so that making room
+// never forgets a recent key.
+type sightings struct {
+	keys       int
+	young, old *admission.Doorkeeper
+}
+
+func (s *sightings) resize(capacity int64) {
+	if keys := int(min(max(capacity/bytesPerKey, minKeys), maxKeys)); keys != s.keys {
+		s.keys = keys
+		s.turn()
+	}
+}
+
+func (s *sightings) turn() {
+	s.old = s.young
+	s.young, _ = admission.NewDoorkeeper(s.keys, falsePositives) // both are within its limits
+}
+
+func (s *sightings) add(key uint64) (seen bool) {
+	seen = s.young.Add(key) || s.old != nil && s.old.Contains(key)
+	if s.young.Fill() >= 1 {
+		s.turn()
+	}
+	return seen
+}
+
+func (s *sightings) bytes() int64 {
+	if s.old == nil {
+		return s.young.Bytes()
+	}
+	return s.young.Bytes() + s.old.Bytes()
+}

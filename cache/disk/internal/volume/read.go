@@ -1,0 +1,159 @@
+package volume
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/hotset/hotset/cache/disk/internal/format"
+	"github.com/hotset/hotset/cache/disk/internal/health"
+	"github.com/hotset/hotset/cache/disk/internal/index"
+	"github.com/hotset/hotset/internal/record"
+	"github.com/hotset/hotset/internal/tier"
+)
+
+var (
+	errLength    = fmt.Errorf("%w: the file has the wrong length", format.ErrDamaged)
+	errBody      = fmt.Errorf("%w: the body fails its checksum", format.ErrDamaged)
+	errMisplaced = fmt.Errorf("%w: the file holds another entry", format.ErrDamaged)
+)
+
+// buffer is all the memory that reading or writing one body takes.
+type buffer [128 << 10]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+func borrow() *buffer      { return buffers.Get().(*buffer) }
+func (b *buffer) release() { buffers.Put(b) }
+
+func readAt(file *os.File, p []byte, at int64) error {
+	_, err := file.ReadAt(p, at)
+	if errors.Is(err, io.EOF) {
+		return errLength
+	}
+	return err
+}
+
+// readHead fills p from the start of a file, and reads further only if the head is longer.
+func readHead(file *os.File, p []byte) (format.Head, error) {
+	if err := readAt(file, p, 0); err != nil {
+		return format.Head{}, err
+	}
+	if size := format.HeadSize(p); size > len(p) {
+		p = make([]byte, size)
+		if err := readAt(file, p, 0); err != nil {
+			return format.Head{}, err
+		}
+	}
+	return format.DecodeHead(p)
+}
+
+// reading is an opened file.
+type reading struct {
+	tier.Object
+	bodySum uint32
+}
+
+func (r *reading) close() {
+	if r.File != nil {
+		r.File.Close()
+		r.File = nil
+	}
+}
+
+// open returns a file's entry, with a small body or else the open file. It returns nil on failure.
+func (v *Volume) open(f *index.File) *reading {
+	r := new(reading)
+	err := v.env.Health.Do(v.env.Call, func() error {
+		err := v.read(f, r)
+		if errors.Is(err, format.ErrDamaged) { // or it was being rewritten
+			defer v.lockHead(f)()
+			err = v.read(f, r)
+		}
+		return err
+	}, r.close)
+	if err != nil {
+		v.lose(f, err)
+		return nil
+	}
+	return r
+}
+
+func (v *Volume) lockHead(f *index.File) (unlock func()) {
+	mu := &v.heads[f.Name.Serial%uint64(len(v.heads))]
+	mu.Lock()
+	return mu.Unlock
+}
+
+func (v *Volume) read(f *index.File, r *reading) (err error) {
+	if r.File, err = v.folder.Read(f.Name); err != nil {
+		return err
+	}
+	if err = v.decode(f, r); err != nil || f.Length <= format.Inline {
+		r.close()
+	}
+	return err
+}
+
+func (v *Volume) decode(f *index.File, r *reading) error {
+	inline, size := f.Length <= format.Inline, int64(f.Offset)
+	if inline {
+		size = f.Size()
+	} else if info, err := r.File.Stat(); err != nil {
+		return err
+	} else if info.Size() != f.Size() {
+		return errLength
+	}
+	buffer := borrow()
+	defer buffer.release()
+	p := buffer[:min(size, int64(len(buffer)))]
+	if int64(len(p)) < size {
+		p = make([]byte, size)
+	}
+	head, err := readHead(r.File, p)
+	if err != nil {
+		return err
+	}
+	if head.Folder != v.preamble.Folder || head.Offset != int64(f.Offset) || head.Length != f.Length {
+		return errMisplaced
+	}
+	var body []byte
+	if inline {
+		if body = bytes.Clone(p[head.Offset:]); format.Sum(0, body) != head.BodySum {
+			return errBody
+		}
+	}
+	if r.Entry, err = record.DecodeEntry(head.Record, body); err != nil {
+		return errors.Join(format.ErrDamaged, err)
+	}
+	r.Length, r.Offset, r.bodySum = head.Length, head.Offset, head.BodySum
+	return nil
+}
+
+// lose drops a file that could not be read, unless the error was not its own.
+func (v *Volume) lose(f *index.File, err error) {
+	switch {
+	case errors.Is(err, health.ErrSlow):
+	case health.Passing(err):
+		v.env.Health.Errors.Add(1)
+	case v.index.Drop(f):
+		v.countLoss(f.Name, err)
+	}
+}
+
+func (v *Volume) countLoss(name format.Name, err error) {
+	switch {
+	case errors.Is(err, format.ErrDamaged):
+		if v.env.Damaged.Add(1) == 1 {
+			v.env.Health.Logger().Warn("disk tier dropped a damaged file; later ones are only counted", "file", name.String(), "problem", err.Error())
+		}
+	case errors.Is(err, fs.ErrNotExist):
+		v.env.Health.Errors.Add(1)
+	default:
+		v.env.Health.Fail(err)
+	}
+}
