@@ -41,13 +41,19 @@ func (f *fill) answer(status int, h http.Header) {
 	f.fail(failureOf(status, false))
 	f.confirmed = f.asking && (status == http.StatusNotModified ||
 		f.byHead && status == f.stale.Status && validator.Confirms(h, f.stale.Header))
+	var unusable reason.Reason
 	if f.confirmed {
 		status, h = f.stale.Status, validator.Update(f.stale.Header, h)
-		h["Content-Length"] = []string{strconv.Itoa(len(f.stale.Body))}
+		h["Content-Length"] = []string{strconv.FormatInt(f.staleLength, 10)}
+		f.priorTags, f.ourRange = f.stale.Tags, f.slice.Size > 0
+	} else if f.slice.Size > 0 {
+		status, unusable = f.takeSlice(status, h)
 	}
 	f.judge(status, h)
 	f.own = field.Pack(h, forClient)
 	switch {
+	case unusable != "":
+		f.refusal = unusable
 	case f.ctx.Err() != nil: // whatever the origin says to being canceled
 		f.refusal = reason.OriginError
 	case f.failure != noFailure && f.stale != nil && -f.stale.Left(clock.Now()) < f.stale.Terms.OnFailure(f.failure == unreachable):
@@ -55,10 +61,15 @@ func (f *fill) answer(status int, h http.Header) {
 	case f.byHead && !f.confirmed && f.refusal == "":
 		f.refusal = reason.Head
 	case !f.confirmed:
-		f.startKeeping()
+		if f.startKeeping(); f.stale != nil && f.stale.Key != f.key { // a slice of what now comes whole
+			f.dropStale("")
+		}
+	case f.refusal == "" && f.staleOnDisk:
+		f.updateOnDisk()
 	case f.refusal == "":
 		f.commit(f.freshened())
 	}
+	f.toDisk = f.sink != nil
 	if f.status == http.StatusNotModified && !f.confirmed {
 		f.length = -1 // it describes a body that does not follow
 	}
@@ -112,6 +123,9 @@ func (f *fill) dropStale(why reason.Reason) {
 	if f.stale != nil && f.failure == noFailure && f.ctx.Err() == nil && f.response.Status != http.StatusTooManyRequests &&
 		why != reason.Authorization && why != reason.Credentials {
 		f.route.cache.store.Remove(f.stale)
+		for _, slot := range f.route.cache.tiers.list() {
+			slot.Remove(f.stale)
+		}
 	}
 }
 
@@ -128,4 +142,12 @@ func (f *fill) freshened() *store.Entry {
 		e.Inherit(inherited)
 	}
 	return e
+}
+
+// updateOnDisk freshens an entry whose body is too large for memory.
+func (f *fill) updateOnDisk() {
+	if files := f.route.cache.tiers.files(); files != nil && !(f.stale.Terms.NeverFresh() && f.response.Terms.NeverFresh()) {
+		files.Update(f.stale, f.freshened(), f.watch.valid)
+	}
+	f.conclude("")
 }

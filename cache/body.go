@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/hotset/hotset/internal/byterange"
+	"github.com/hotset/hotset/internal/tier"
 	"github.com/hotset/hotset/internal/validator"
 )
 
@@ -19,16 +20,37 @@ func (x *exchange) writeBody(dst io.Writer, rp *reply, offset, n int64) error {
 		x.sent += sent
 		return err
 	}
-	part := rp.body[offset:]
-	if n >= 0 {
-		part = part[:n]
+	if n < 0 {
+		n = rp.length - offset
 	}
-	if len(part) == 0 {
+	switch {
+	case n == 0:
 		return nil
+	case rp.splice != nil:
+		return x.writeSlices(dst, rp.splice, offset, n)
+	case rp.file != nil:
+		sent, err := copyFile(dst, rp.file, offset, n)
+		x.sent += sent
+		return err
 	}
-	sent, err := dst.Write(part)
+	sent, err := dst.Write(rp.body[offset : offset+n])
 	x.sent += int64(sent)
 	return err
+}
+
+// copyFile hands the server the bare file where it can, as Caddy uses sendfile for nothing else.
+func copyFile(dst io.Writer, object *tier.Object, offset, n int64) (sent int64, err error) {
+	if _, err := object.File.Seek(object.Offset+offset, io.SeekStart); err != nil {
+		return 0, err
+	}
+	server, direct := dst.(io.ReaderFrom)
+	if !direct || offset+n < object.Length {
+		return io.CopyN(dst, object.File, n)
+	}
+	if sent, err = server.ReadFrom(object.File); err == nil && sent != n {
+		err = io.ErrUnexpectedEOF
+	}
+	return sent, err
 }
 
 func flush(w http.ResponseWriter) {

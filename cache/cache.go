@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/sizing"
 	"github.com/hotset/hotset/internal/spool"
 	"github.com/hotset/hotset/internal/store"
 )
@@ -21,17 +23,22 @@ type Cache struct {
 	config atomic.Pointer[Config] // with its defaults filled in
 	closed atomic.Bool
 	store  *store.Store
-	counts *counters
+	tiers  tierList
+
+	counts  *counters
+	advisor atomic.Pointer[sizing.Advisor]
 
 	fetches    *registry
 	budget     *spool.Budget
 	memo       *memo
 	toCompress chan compression
 
-	plain  *Route        // the one behind Middleware
-	scopes atomic.Uint64 // numbers the scopes that have no name
+	plain   *Route // the one behind Middleware
+	scopes  *scopes
+	history history
 
 	configMu sync.Mutex
+	sweepMu  sync.RWMutex // keeps a change of policy, which remakes every entry, away from purges
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 }
@@ -52,10 +59,15 @@ func New(config Config) (*Cache, error) {
 		fetches:    newRegistry(),
 		budget:     new(spool.Budget),
 		memo:       newMemo(config.memos()),
+		scopes:     newScopes(),
 		toCompress: make(chan compression, compressionQueue),
 	}
-	c.apply(config)
+	if err := c.apply(config); err != nil {
+		_ = c.setTiers(nil) // it joins none
+		return nil, err
+	}
 	c.plain = c.newRoute(Rules{})
+	c.recordHistory()
 
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop = stop
@@ -64,7 +76,7 @@ func New(config Config) (*Cache, error) {
 	return c, nil
 }
 
-// Reconfigure changes the sizes, the policy or the logger of a running cache. It keeps the
+// Reconfigure changes the sizes, the policy, the tiers or the logger of a running cache. It keeps the
 // counters, and the entries that still fit.
 func (c *Cache) Reconfigure(config Config) error {
 	if err := config.Validate(); err != nil {
@@ -73,29 +85,43 @@ func (c *Cache) Reconfigure(config Config) error {
 	config = config.withDefaults()
 	c.configMu.Lock()
 	defer c.configMu.Unlock()
-	if err := c.store.Reconfigure(config.policy()); err != nil {
+	if c.closed.Load() {
+		return errors.New("cache: it is closed")
+	}
+	c.sweepMu.Lock()
+	err := c.store.Reconfigure(config.policy())
+	c.sweepMu.Unlock()
+	if err != nil {
 		return fmt.Errorf("cache: %w", err)
 	}
-	c.apply(config)
-	return nil
+	return c.apply(config)
 }
 
-func (c *Cache) apply(config Config) {
+func (c *Cache) apply(config Config) error {
+	if old := c.config.Load(); old == nil || old.policy() != config.policy() {
+		c.advisor.Store(sizing.New(config.policy()))
+	}
 	c.budget.SetLimit(config.fillBudget())
 	c.memo.resize(config.memos())
 	c.config.Store(&config)
+	if err := c.setTiers(config.Tiers); err != nil {
+		return fmt.Errorf("cache: %w", err)
+	}
+	return nil
 }
 
-// Close stops the cache's background work. Requests that are under way finish, and later ones go
-// straight to their origin.
+// Close stops the cache's background work, after up to five seconds of writing what is queued for
+// each tier. Requests that are under way finish, and later ones go straight to their origin.
 func (c *Cache) Close() error {
+	c.configMu.Lock()
+	defer c.configMu.Unlock()
 	c.closed.Store(true)
 	c.stop()
 	c.workers.Wait()
 	for _, f := range c.fetches.fills() {
 		f.cancelIfAbandoned(0)
 	}
-	return nil
+	return c.setTiers(nil)
 }
 
 // Middleware puts the cache in front of a handler, with the zero [Rules].
@@ -112,6 +138,7 @@ func (c *Cache) tidy(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
+		c.recordHistory()
 		c.store.Reclaim(clock.Now())
 		for _, f := range c.fetches.fills() {
 			f.cancelIfAbandoned(abandonAfter)

@@ -31,9 +31,10 @@ func (x *exchange) board() (fl *flight, lead bool) {
 	} else if x.other != nil && x.group == "" {
 		x.group = x.other.Vary.Group(&x.variant)
 	}
-	c, hash, newest := x.route.cache, x.hash, x.newest
-	return c.fetches.board(flightID{x.key, x.group}, x.now, x.route.rules.FillWait,
-		func() bool { return c.store.Newest(hash) == newest })
+	c, hash, newest, whole := x.route.cache, x.hash, x.newest, x.whole
+	return c.fetches.board(flightID{x.key, x.group}, x.now, x.route.rules.FillWait, func() bool {
+		return c.store.Newest(hash) == newest && (whole == nil || c.store.Newest(whole.hash) == whole.newest)
+	})
 }
 
 // refreshInBackground starts a fill with no client, unless the entry has one or too many run.
@@ -109,16 +110,20 @@ func (x *exchange) canShare(f *fill) bool {
 }
 
 func (x *exchange) share(f *fill) error {
+	if f.confirmed && f.entry.Load() == nil { // the body is on disk
+		return errAgain
+	}
 	x.report.outcome = outcomeCollapsed
 	if x.found != nil {
 		x.report.status = f.status
 	}
 	defer func() {
 		if e := f.entry.Load(); e != nil {
-			x.route.cache.store.Touch(e)
+			x.route.cache.touch(e)
 		}
 	}()
 	if e := f.entry.Load(); e != nil {
+		x.endRead()
 		x.sendEntry(e)
 		return nil
 	}

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -24,7 +25,7 @@ type compression struct {
 // Ranges always count the bytes of the plain body.
 func (x *exchange) compressedCopy(e *store.Entry) *store.Copy {
 	copies, ordered := e.Copies()
-	if !ordered && e.ClaimCopies() {
+	if !ordered && e.Resident() && e.ClaimCopies() {
 		c := x.route.cache
 		c.counts.compressing.Add(1)
 		select {
@@ -37,14 +38,18 @@ func (x *exchange) compressedCopy(e *store.Entry) *store.Copy {
 	if len(copies) == 0 || x.ranges != nil || httpguts.HeaderValuesContainsToken(x.r.Header["Cache-Control"], "no-transform") {
 		return nil
 	}
-	for _, preferred := range x.route.codings {
-		for i := range copies {
-			if copies[i].Coding == preferred && x.variant.Accepted()&preferred != 0 {
-				return &copies[i]
-			}
+	var best *store.Copy
+	most := 0
+	for _, ours := range x.route.codings { // our order breaks ties
+		i := slices.IndexFunc(copies, func(c store.Copy) bool { return c.Coding == ours })
+		if i < 0 || x.variant.Accepted()&ours == 0 {
+			continue
+		}
+		if weight := coding.Weight(x.r.Header["Accept-Encoding"], ours); weight > most {
+			best, most = &copies[i], weight
 		}
 	}
-	return nil
+	return best
 }
 
 // compress makes the copies that hits order.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/hotset/hotset/internal/sizing"
 	"github.com/hotset/hotset/internal/spool"
 	"github.com/hotset/hotset/policy"
 )
@@ -31,6 +32,9 @@ type Config struct {
 	// Optimize is what TinyLFU saves. The default is [policy.Bytes].
 	Optimize policy.Goal
 
+	// Tiers are the stores behind memory: at most one from package disk, and one from package redis.
+	Tiers []Tier
+
 	// Logger receives failures that no request is left to report. The default is [slog.Default].
 	Logger *slog.Logger
 }
@@ -43,6 +47,9 @@ func (c Config) Validate() error {
 		return fmt.Errorf("max size is %d bytes, expected at least %d (64KiB)", c.MaxSize, minMaxSize)
 	case c.MaxObject < 0 || c.MaxObject > c.MaxSize:
 		return fmt.Errorf("max object is %d bytes, expected between 1 and the max size (%d)", c.MaxObject, c.MaxSize)
+	}
+	if err := validateTiers(c.Tiers); err != nil {
+		return err
 	}
 	return c.policy().Validate()
 }
@@ -60,7 +67,7 @@ func (c Config) policy() policy.Config {
 	return policy.Config{
 		Kind:         c.Policy,
 		Optimize:     c.Optimize,
-		Capacity:     c.MaxSize - int64(c.memos())*memoBytes,
+		Capacity:     c.MaxSize - int64(c.memos())*memoBytes - sizing.Overhead(c.MaxSize),
 		ChargeTables: true,
 	}
 }
@@ -72,5 +79,5 @@ func (c Config) fillBudget() int64 {
 
 // memos is how many keys each side table remembers.
 func (c Config) memos() int {
-	return int(min(max(c.MaxSize>>16, 16), 1<<16))
+	return int(min(max(c.MaxSize>>15, 16), 1<<16))
 }

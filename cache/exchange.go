@@ -2,21 +2,15 @@ package cache
 
 import (
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/hotset/hotset/internal/byterange"
 	"github.com/hotset/hotset/internal/freshness"
-	"github.com/hotset/hotset/internal/keying"
 	"github.com/hotset/hotset/internal/reason"
 	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/tier"
 	"github.com/hotset/hotset/internal/vary"
 )
-
-// maxKey is the longest key, in bytes. RFC 9110 §4.1 asks for URLs of 8000.
-const maxKey = 16 << 10
 
 // exchange is one client's request on its way through the cache. It lives on the stack of the
 // client's goroutine, so nothing may keep a pointer to it.
@@ -28,6 +22,8 @@ type exchange struct {
 
 	// Set by classify.
 	subject
+	asked       string // the target as the client sent it
+	query       string // the request's query, as a fill sends it
 	variant     vary.Request
 	wishes      *freshness.Wishes
 	ranges      byterange.Set
@@ -39,11 +35,17 @@ type exchange struct {
 	newest *store.Entry // the head of the key's chain
 	found  *store.Entry // a variant for this request
 	other  *store.Entry // a variant for other requests
+	read   *tierRead    // set if found came from a tier
+	whole  *wholeLookup // set while the subject is a slice
 
 	// Learnt on the way.
 	group    string        // which of the key's fills can bring this request's variant
 	alone    bool          // no other request's fill can
 	expected reason.Reason // why the key was not stored a moment ago
+	searched [2]bool       // the tiers have been asked for the whole resource, and for its slice
+	repeated [2]tierSet    // those that had then been asked before
+
+	part *part // set if this exchange only brings one slice for another
 
 	report report
 	sent   int64 // bytes of body
@@ -54,94 +56,19 @@ type exchange struct {
 type subject struct {
 	key           store.Key
 	hash          uint64
+	slice         byterange.Slice // zero for the whole resource
 	authorization bool
 	credentials   bool
 }
 
-// classify reads the request. It returns a reason if the cache must keep out of its way.
-func (x *exchange) classify(identity Identity) reason.Reason {
-	r := x.r
-	x.buildKey(identity)
-	x.variant.Header = r.Header
-	x.credentials = identity.Authenticated || r.TLS != nil && len(r.TLS.PeerCertificates) > 0
-	byHeader := x.readHeader()
-	if x.route.rules.HonorClient {
-		x.wishes = freshness.ParseWishes(r.Header)
-	}
-	switch {
-	case identity.Bypass:
-		return reason.HostBypass
-	case byHeader == reason.Upgrade:
-		return byHeader
-	case r.Method != http.MethodGet && r.Method != http.MethodHead:
-		return reason.Method
-	case byHeader != "":
-		return byHeader
-	case r.ContentLength > 0 || r.ContentLength < 0 && r.ProtoMajor < 3: // HTTP/3 never says "no body"
-		return reason.RequestBody
-	case len(x.key.Host)+len(x.key.Target)+len(x.key.Extra) > maxKey:
-		return reason.URLTooLong
-	case x.wishes != nil && x.wishes.NoStore:
-		return reason.ClientNoStore
-	case x.route.cache.closed.Load():
-		return reason.Closed
-	}
-	return ""
+// tierRead is an entry that a tier found, and the watch on it.
+type tierRead struct {
+	tier.Object
+	watch watch
+	from  *tierSlot
 }
 
-// readHeader makes one pass over the header, which is quicker than a lookup for each field.
-func (x *exchange) readHeader() (bypass reason.Reason) {
-	upgrade := false
-	for name, lines := range x.r.Header {
-		if len(lines) == 0 {
-			continue
-		}
-		switch name {
-		case "Authorization":
-			x.authorization, x.credentials = true, true
-		case "Cookie", "X-Api-Key":
-			x.credentials = true
-		case "If-None-Match", "If-Modified-Since":
-			x.conditional = true
-		case "Range":
-			if x.r.Method == http.MethodGet {
-				x.ranges = byterange.Parse(lines)
-			}
-		case "Upgrade":
-			upgrade = true
-		case "If-Match", "If-Unmodified-Since": // for the origin alone (RFC 9111 §4.3.2)
-			bypass = reason.Precondition
-		case "X-Http-Method-Override", "X-Http-Method", "X-Method-Override":
-			bypass = reason.Method
-		case "Accept":
-			if strings.HasPrefix(lines[0], eventStream) {
-				bypass = reason.EventStream
-			}
-		}
-		x.credentials = x.credentials || slices.Contains(x.route.credentialHeaders, name)
-	}
-	if upgrade {
-		return reason.Upgrade
-	}
-	return bypass
-}
-
-func (x *exchange) buildKey(identity Identity) {
-	r := x.r
-	if identity.Target == "" {
-		identity.Target = r.RequestURI
-	}
-	x.key = store.Key{
-		Scope:  x.route.scope,
-		Secure: r.TLS != nil,
-		Host:   keying.Host(r.Host, r.TLS != nil),
-		Target: keying.Target(identity.Target, r),
-	}
-	x.respelled = x.key.Host != r.Host
-	x.key.Extra = keying.Rewritten(r.URL, x.key.Target)
-	if identity.Variant != "" {
-		// The length keeps a variant from passing for part of a rewritten URL.
-		x.key.Extra = strconv.Itoa(len(identity.Variant)) + ":" + identity.Variant + x.key.Extra
-	}
-	x.hash = x.key.Hash()
+// onFile reports whether the body of x.found is in a file.
+func (x *exchange) onFile() bool {
+	return x.read != nil && x.read.File != nil
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -13,9 +14,11 @@ import (
 	"github.com/hotset/hotset/internal/coding"
 	"github.com/hotset/hotset/internal/field"
 	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/purge"
 	"github.com/hotset/hotset/internal/reason"
 	"github.com/hotset/hotset/internal/spool"
 	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/tier"
 	"github.com/hotset/hotset/internal/vary"
 )
 
@@ -30,11 +33,17 @@ type fetch struct {
 	asked field.Packed // the request's header, before the origin could change it
 	sent  time.Time
 
+	stale     *store.Entry // what it is to replace
+	priorTags store.Tags   // those of stale, if the origin confirmed it
+	repeated  tierSet      // the tiers that have been asked for the key before
+
 	// Set by judge, and constant from then on.
 	response store.Response
 	length   int64
 	refusal  reason.Reason // why the response is neither stored nor shared
 	shared   func(name string) bool
+
+	rangeIgnored bool // the origin answered the range of a slice with the whole resource
 
 	body     spool.Spool
 	keeping  bool
@@ -42,28 +51,30 @@ type fetch struct {
 	trailers []string // as announced
 	entry    atomic.Pointer[store.Entry]
 
-	purged atomic.Bool
-	ticket ticket // guarded by the registry
+	sink    tier.Writer // set while the body goes to disk
+	spilled int64
+
+	watch watch
 }
 
 // initFetch prepares a fetch for the request, and makes it known to purges.
 func (x *exchange) initFetch(f *fetch) {
 	f.route, f.subject, f.sent = x.route, x.subject, clock.Now()
 	f.asked = field.Pack(x.variant.Header, nil)
-	x.route.cache.fetches.add(f)
+	f.repeated, f.watch.key, f.watch.fetch = x.repeated[x.form()], x.key, true
+	x.route.cache.fetches.add(&f.watch)
 }
 
 // judge decides what becomes of a response, given a canonical header that it may edit.
 func (f *fetch) judge(status int, h http.Header) {
 	now := clock.Now()
-	if len(h["Date"]) == 0 {
-		h["Date"] = []string{now.UTC().Format(http.TimeFormat)} // RFC 9110 §6.6.1
-	}
+	stampDate(h)
+	tags, withinLimits := purge.TakeTags(h)
 	verdict := f.route.freshness.Judge(freshness.Exchange{
 		Status: status, Header: h, Authorization: f.authorization, Credentials: f.credentials,
 		Sent: f.sent, Received: now,
 	})
-	f.response = store.Response{Status: status, Terms: verdict.Terms, Sent: f.sent.UnixNano()}
+	f.response = store.Response{Status: status, Terms: verdict.Terms, Tags: cmp.Or(tags, f.priorTags), Sent: f.sent.UnixNano()}
 	f.trailers = h["Trailer"]
 	var validLength bool
 	f.length, validLength = declaredLength(status, h)
@@ -74,9 +85,19 @@ func (f *fetch) judge(status int, h http.Header) {
 		f.refusal = verdict.Refusal
 	case !validLength:
 		f.refusal = reason.Malformed
+	case !withinLimits:
+		f.refusal = reason.TooManyTags
 	default:
 		f.shared = forEveryone(h, verdict.Withheld)
 		f.refusal = f.describe(h)
+		f.route.cache.fetches.know(&f.watch, purge.Traits{Tags: tags + f.priorTags, ContentType: h.Get("Content-Type")})
+	}
+}
+
+// stampDate gives a response without a date the present one (RFC 9110 §6.6.1).
+func stampDate(h http.Header) {
+	if len(h["Date"]) == 0 {
+		h["Date"] = []string{clock.Now().UTC().Format(http.TimeFormat)}
 	}
 }
 
@@ -89,7 +110,7 @@ func (f *fetch) describe(h http.Header) reason.Reason {
 	if f.response.Header = field.Pack(h, f.shared); len(f.response.Header) > maxHeader {
 		return reason.TooLarge
 	}
-	f.response.Compressible = f.response.Status != http.StatusNoContent && !f.response.Terms.NoTransform &&
+	f.response.Compressible = f.response.Status != http.StatusNoContent && !f.response.Terms.NoTransform && f.slice.Size == 0 &&
 		len(h["Content-Encoding"])+len(f.trailers) == 0 && coding.Compressible(h.Get("Content-Type"), f.length)
 	return ""
 }
@@ -101,7 +122,9 @@ func (f *fetch) startKeeping() {
 	}
 	c := f.route.cache
 	f.refusal = overflow(f.body.Keep(c.budget, c.config.Load().MaxObject, f.length))
-	f.keeping = f.refusal == ""
+	if f.keeping = f.refusal == ""; !f.keeping {
+		f.startSpill()
+	}
 	f.keep(nil)
 }
 
@@ -123,6 +146,7 @@ func (f *fetch) keep(p []byte) bool {
 	}
 	if why := overflow(f.body.Append(p)); why != "" {
 		f.keeping = false
+		f.startSpill()
 		f.conclude(why)
 		return false
 	}
@@ -150,7 +174,7 @@ func (f *fetch) finalResponse(body []byte, trailer http.Header) store.Response {
 	response := f.response
 	response.Cost = clock.Now().Sub(f.sent)
 	response.Trailer = field.Pack(trailer, f.shared)
-	sniff := len(body) > 0 && !response.Header.Has("Content-Type") && !response.Header.Has("Content-Encoding")
+	sniff := len(body) > 0 && f.slice.Size == 0 && !response.Header.Has("Content-Type") && !response.Header.Has("Content-Encoding")
 	if !sniff && response.Trailer == "" {
 		return response
 	}
@@ -169,26 +193,45 @@ func (f *fetch) finalResponse(body []byte, trailer http.Header) store.Response {
 
 // commit puts the entry in the store, in place of those that its request would have matched.
 func (f *fetch) commit(e *store.Entry) {
+	c := f.route.cache
+	if f.stale != nil && f.stale.Terms.NeverFresh() && e.Terms.NeverFresh() {
+		for i := range e.Offered { // or every request would cost a write
+			e.Offered[i].Store(f.stale.Offered[i].Load())
+		}
+	}
 	var asked vary.Request
-	f.route.cache.store.Put(e, func(old *store.Entry) bool {
+	c.store.Put(e, func(old *store.Entry) bool {
 		if old.Vary != nil && asked.Header == nil {
 			asked.Header = f.asked.Header()
 		}
 		return old.Vary.Matches(&asked)
-	}, &f.purged)
+	}, &f.watch.purged)
 	f.entry.Store(e)
-	if f.purged.Load() {
+	c.advisor.Load().Record(e.Variant(), e.Weight(), e.Cost)
+	if !f.watch.valid() {
 		f.conclude(reason.Purged)
-	} else {
-		f.conclude("")
+		return
 	}
+	if e.Proven() {
+		f.repeated = allTiers
+	}
+	c.offer(e, f.repeated, &f.watch)
+	f.conclude("")
 }
 
-// conclude ends the fetch's dealings with the store, and remembers how that went.
+// conclude remembers how the fetch went, and ends its dealings with the stores, unless the disk is
+// still taking the body.
 func (f *fetch) conclude(why reason.Reason) {
-	c := f.route.cache
-	if f.response.Status < http.StatusInternalServerError || why == "" {
-		c.memo.note(f.hash, f.credentials, why, clock.Now())
+	c, now := f.route.cache, clock.Now()
+	trySlices := why == reason.TooLarge && f.route.rules.Slice > 0 && f.slice.Size == 0 && !f.rangeIgnored
+	if f.response.Status < http.StatusInternalServerError && !trySlices || why == "" {
+		c.memo.note(f.hash, f.credentials, why, now)
 	}
-	c.fetches.remove(f)
+	last := decision{why: why, at: now.UnixNano(), variant: f.hash, status: f.response.Status}
+	if e := f.entry.Load(); e != nil {
+		last.variant = e.Variant()
+	}
+	if c.memo.decide(&f.key, last); f.sink == nil {
+		c.fetches.remove(&f.watch)
+	}
 }

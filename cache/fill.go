@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/keying"
 	"github.com/hotset/hotset/internal/reason"
-	"github.com/hotset/hotset/internal/store"
 	"github.com/hotset/hotset/internal/validator"
 )
 
@@ -26,10 +26,13 @@ type fill struct {
 	rejoin  func()
 	ctx     context.Context
 	cancel  context.CancelFunc
-	flight  *flight      // nil if nobody else may wait for it
-	stale   *store.Entry // what it is to replace
-	asking  bool         // the request carries the validators of stale
+	flight  *flight // nil if nobody else may wait for it
+	asking  bool    // the request carries the validators of stale
 	byHead  bool
+
+	staleLength   int64
+	staleOnDisk   bool    // its body is not in the entry
+	wholeRepeated tierSet // stands for repeated, if the origin answers the range of a slice with all
 
 	// Owned by the fill's goroutine.
 	header      http.Header
@@ -41,6 +44,8 @@ type fill struct {
 	status    int          // as the origin gave it; 0 if it wrote nothing
 	failure   failure
 	confirmed bool // the origin said that the body of stale still holds
+	ourRange  bool // the answer is to the range of a slice, which the client did not ask for
+	toDisk    bool // the body is too large for memory, and the disk is taking it
 
 	// Constant once done is closed.
 	done    chan struct{}
@@ -59,29 +64,38 @@ type panicked struct {
 	abort bool
 }
 
-// newFill prepares to ask the origin for the whole resource, whatever part of it the client wants.
+// newFill prepares to ask the origin for the whole resource or slice, whatever part of it the client wants.
 func (x *exchange) newFill(fl *flight) *fill {
 	f := &fill{
 		origin: x.origin, flight: fl, header: http.Header{},
 		answered: make(chan struct{}), done: make(chan struct{}),
 	}
-	f.ticket.fill = f
+	f.watch.fill, f.wholeRepeated = f, x.repeated[0]
 	f.heard.Store(time.Now().UnixNano())
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(x.r.Context()))
 	x.initFetch(&f.fetch)
 
-	r, rejoin := x.route.rules.Host.Detach(f.ctx, x.r)
+	r, rejoin := x.route.rules.Host.Detach(f.ctx, x.r, x.key.Target)
 	f.request, f.rejoin = r, rejoin
 	r.Method, r.Host, r.Body, r.ContentLength = http.MethodGet, x.key.Host, http.NoBody, 0
+	if r.URL.RawQuery != x.query {
+		r.URL.RawQuery, r.RequestURI = x.query, keying.WithQuery(r.RequestURI, x.query)
+	}
 	for _, name := range [...]string{"Range", "If-Range", "If-None-Match", "If-Modified-Since"} {
 		delete(r.Header, name)
+	}
+	if x.slice.Size > 0 {
+		r.Header["Range"] = []string{x.slice.Request()}
 	}
 	if len(r.Header["Accept-Encoding"]) == 0 {
 		r.Header["Accept-Encoding"] = []string{"identity"} // or Go's transport asks for gzip
 	}
 	// A purge may have taken the entry before this fetch was known to purges.
-	if x.found != nil && x.found.Resident() {
+	if x.found != nil && x.stillHolds() {
 		f.stale, f.asking = x.found, validator.Ask(r.Header, x.found.Header)
+		if f.staleLength, f.staleOnDisk = int64(len(f.stale.Body)), x.onFile(); f.staleOnDisk {
+			f.staleLength = x.read.Length
+		}
 		if f.byHead = fl == nil && x.asksByHead(); f.byHead {
 			r.Method = http.MethodHead
 		}
@@ -92,7 +106,7 @@ func (x *exchange) newFill(fl *flight) *fill {
 // asksByHead reports whether the client's HEAD can settle the fate of the entry found. Any other
 // HEAD is fetched as a GET, to fill the cache.
 func (x *exchange) asksByHead() bool {
-	return x.r.Method == http.MethodHead && (x.found.Header.Has("Etag") || x.found.Header.Has("Last-Modified"))
+	return x.r.Method == http.MethodHead && x.slice.Size == 0 && (x.found.Header.Has("Etag") || x.found.Header.Has("Last-Modified"))
 }
 
 // run calls the origin.
@@ -134,10 +148,11 @@ func (f *fill) finish() {
 			f.complete(f.trailer)
 		}
 	}
+	f.endSpill(bodyErr == nil && f.trailer == nil)
 	if f.err != nil && f.wroteHeader && f.ctx.Err() == nil {
 		f.route.cache.config.Load().Logger.Warn("origin failed in mid-response", "url", f.key.URL(), "error", f.err)
 	}
-	f.route.cache.fetches.remove(&f.fetch)
+	f.route.cache.fetches.remove(&f.watch)
 	f.mu.Lock()
 	f.finished = true
 	f.setUnattended(false)

@@ -53,6 +53,7 @@ func (w *fillWriter) Write(p []byte) (int, error) {
 		f.dropStale(reason.TooLarge)
 		f.stream()
 	}
+	f.spill(p)
 	if err := f.body.Stream(f.ctx, p); err != nil {
 		return 0, err
 	}

@@ -21,11 +21,12 @@ type Host interface {
 	// Detach returns a deep copy of r that another goroutine may pass to the origin, also after r
 	// has been answered. Its context must derive from ctx, which has the values of r's context
 	// and is canceled by the cache alone. The cache edits the copy's method, host, query and
-	// header in place before using it.
+	// header in place before using it. Target is [Identity.Target] without the ignored parameters,
+	// for a server that shows the origin the target from before its rewrites.
 	//
 	// If the origin returns while r is still being answered, the cache then calls rejoin, unless
 	// it is nil, on r's goroutine: the place to copy back what the origin noted for access logs.
-	Detach(ctx context.Context, r *http.Request) (detached *http.Request, rejoin func())
+	Detach(ctx context.Context, r *http.Request, target string) (detached *http.Request, rejoin func())
 
 	// Status is the HTTP status that an error returned by an [Origin] stands for.
 	Status(err error) int
@@ -37,8 +38,8 @@ type Identity struct {
 	// The default is the request's RequestURI.
 	Target string
 
-	// Variant joins the key: requests that differ in it never share an entry. It may be shown to
-	// operators, so it must hold no secret.
+	// Variant joins the key: requests that differ in it never share an entry. Tiers store it, so
+	// it should hold no secret.
 	Variant string
 
 	// Authenticated marks a request as having credentials that its headers may not show.
@@ -57,7 +58,7 @@ type plainHost struct{}
 
 func (plainHost) Identify(*http.Request) (Identity, error) { return Identity{}, nil }
 
-func (plainHost) Detach(ctx context.Context, r *http.Request) (*http.Request, func()) {
+func (plainHost) Detach(ctx context.Context, r *http.Request, _ string) (*http.Request, func()) {
 	if !underServer(ctx) {
 		ctx = context.WithValue(ctx, http.ServerContextKey, new(http.Server))
 	}

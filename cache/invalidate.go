@@ -16,17 +16,32 @@ func (p *passWriter) invalidate(status int, h http.Header) {
 		"PROPFIND", "REPORT", "SEARCH", "QUERY":
 		return
 	}
-	if status >= http.StatusBadRequest {
-		return
+	order := purge.Order{Within: p.key.Host}
+	if lines := h["Cache-Group-Invalidation"]; len(lines) > 0 && p.key.Host != "" { // RFC 9875 §3
+		order.Tags = purge.Groups(lines)
 	}
-	order := purge.Order{URLs: []purge.URL{{Host: p.key.Host, Target: p.key.Target}}}
-	for _, name := range [...]string{"Location", "Content-Location"} {
-		if u, ok := sameOrigin(&p.key, h[name]); ok {
-			order.URLs = append(order.URLs, u)
+	if status < http.StatusBadRequest {
+		order.URLs = []purge.URL{{Host: p.key.Host, Target: p.key.Target}}
+		for _, name := range [...]string{"Location", "Content-Location"} {
+			if u, ok := sameOrigin(&p.key, h[name]); ok {
+				order.URLs = append(order.URLs, u)
+			}
 		}
 	}
-	filter, _ := purge.Compile(order)
-	p.route.cache.purge(filter, p.fetch)
+	var own *watch
+	if p.fetch != nil {
+		own = &p.fetch.watch
+	}
+	if len(order.URLs)+len(order.Tags) > 0 {
+		p.route.cache.invalidate(order, own)
+	}
+}
+
+// invalidate is a purge that nobody waits to hear about. A tier logs its own failures.
+func (c *Cache) invalidate(order purge.Order, except *watch) {
+	order.URLs = c.scopes.spellings(order.URLs...)
+	filter, _ := purge.Compile(order) // it has no pattern
+	_, _ = c.purge(filter, except, c.tiers.list())
 }
 
 // describesItself reports whether a response says that it is the current form of its request's URL.
@@ -51,19 +66,4 @@ func sameOrigin(key *store.Key, reference []string) (purge.URL, bool) {
 	}
 	u := purge.URLOf(resolved)
 	return u, resolved.Scheme == base.Scheme && u.Host == key.Host
-}
-
-// purge removes the entries that a filter matches, and keeps fetches under way from storing any.
-func (c *Cache) purge(filter *purge.Filter, except *fetch) (count int) {
-	c.fetches.beginPurge(filter, except)
-	defer c.fetches.endPurge(filter)
-	labels, _ := filter.Labels()
-	for _, label := range labels {
-		for _, e := range c.store.Labelled(label) {
-			if filter.MatchesEntry(e) && c.store.Remove(e) {
-				count++
-			}
-		}
-	}
-	return count
 }

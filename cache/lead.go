@@ -48,7 +48,7 @@ func (x *exchange) lead(f *fill) error {
 			err := x.takeAnswer(f, stream)
 			if errors.Is(err, errRangeAtOrigin) {
 				leave()
-				return x.pass()
+				return x.askForRange()
 			}
 			return err
 		case <-landed:
@@ -70,6 +70,14 @@ func (x *exchange) lead(f *fill) error {
 	}
 }
 
+// askForRange passes the client's own range on.
+func (x *exchange) askForRange() error {
+	if x.part != nil {
+		return nil // its bytes stay unwritten
+	}
+	return x.pass()
+}
+
 // takeAnswer gives the leader what the origin said, shareable or not.
 func (x *exchange) takeAnswer(f *fill, stream *spool.Reader) error {
 	if x.standIn(f.failure, f.status) {
@@ -77,7 +85,10 @@ func (x *exchange) takeAnswer(f *fill, stream *spool.Reader) error {
 	}
 	x.now = clock.Now()
 	x.report.detail, x.expected = f.refusal, f.refusal
-	if f.refusal == "" && f.purged.Load() {
+	if f.toDisk {
+		x.report.detail = ""
+	}
+	if x.report.detail == "" && !f.watch.valid() {
 		x.report.detail = reason.Purged
 	}
 	if x.found != nil {
@@ -91,6 +102,8 @@ func (x *exchange) takeAnswer(f *fill, stream *spool.Reader) error {
 		x.report.stamp(x.w.Header())
 		x.rejoin(f)
 		return f.err
+	case f.ourRange && f.refusal != "" && x.part == nil:
+		return errRangeAtOrigin
 	case f.confirmed:
 		x.sendConfirmed(f)
 		return nil
@@ -105,20 +118,19 @@ func (x *exchange) sendConfirmed(f *fill) {
 	x.report.outcome = outcomeRevalidated
 	rp := reply{
 		status: f.stale.Status, header: f.own, trailer: f.stale.Trailer, age: -1,
-		compressible: f.response.Compressible, body: f.stale.Body,
+		compressible: f.response.Compressible, body: f.stale.Body, slice: isSlice(&f.key),
 	}
 	if e := f.entry.Load(); e != nil && e.Compressible && len(x.route.codings) > 0 {
 		if compressed := x.compressedCopy(e); compressed != nil {
 			rp.header, rp.body = copyHeader(f.own, compressed.Coding), compressed.Body
 		}
 	}
-	rp.length = int64(len(rp.body))
 	select {
 	case <-f.done:
 		x.rejoin(f)
 	case <-time.After(time.Millisecond): // the origin has more to do, and the client need not wait for it
 	}
-	_ = x.send(&rp) // it can only fail because the client has left
+	x.sendStored(&rp)
 }
 
 // rejoin brings what happened on the fill's goroutine over to the leader's, if the origin has returned.
@@ -128,7 +140,7 @@ func (x *exchange) rejoin(f *fill) {
 	default:
 		return
 	}
-	if f.rejoin != nil {
+	if f.rejoin != nil && x.part == nil {
 		f.rejoin()
 	}
 	if f.panic != nil && (!f.panic.abort || f.status == 0) {
@@ -136,11 +148,11 @@ func (x *exchange) rejoin(f *fill) {
 	}
 }
 
-// relay sends the body of a fill as it arrives. If that ends early, so does the connection: the
-// client must not take a part for the whole.
+// relay sends the body of a fill as it arrives. If that ends early, so does the connection.
 func (x *exchange) relay(f *fill, rp *reply, leader bool) error {
 	rp.status, rp.length, rp.compressible = f.response.Status, f.length, f.response.Compressible
-	if x.ranges != nil && !x.prepareRanges(f, rp) {
+	rp.slice = isSlice(&f.key) && rp.status == http.StatusOK
+	if x.ranges != nil && !rp.slice && !x.prepareRanges(f, rp) {
 		if leader {
 			return errRangeAtOrigin
 		}
@@ -151,8 +163,7 @@ func (x *exchange) relay(f *fill, rp *reply, leader bool) error {
 		if f.refusal == reason.EventStream && !errors.Is(err, errCutShort) {
 			return nil // leaving is how a client ends one
 		}
-		flush(x.w)
-		panic(http.ErrAbortHandler)
+		x.abort()
 	}
 	select {
 	case <-f.done:

@@ -6,6 +6,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/hotset/hotset/internal/reason"
+	"github.com/hotset/hotset/internal/store"
 )
 
 const (
@@ -15,9 +16,10 @@ const (
 	uncacheableFor = 30 * time.Second
 )
 
-// memo remembers the keys whose last response could not be shared.
+// memo remembers how the latest fetches ended.
 type memo struct {
-	refusals *lru.Cache[memoKey, refusal]
+	refusals  *lru.Cache[memoKey, refusal]
+	decisions *lru.Cache[store.Label, decision] // for Explain
 }
 
 // memoKey keeps requests with credentials apart: that an editor's page is private says nothing
@@ -32,13 +34,23 @@ type refusal struct {
 	until int64
 }
 
+// decision is what last became of a URL. No reason means that it was stored.
+type decision struct {
+	why     reason.Reason
+	at      int64
+	variant uint64 // as the policy knows it
+	status  int
+}
+
 func newMemo(size int) *memo {
 	refusals, _ := lru.New[memoKey, refusal](size) // the size is positive
-	return &memo{refusals: refusals}
+	decisions, _ := lru.New[store.Label, decision](size)
+	return &memo{refusals, decisions}
 }
 
 func (m *memo) resize(size int) {
 	m.refusals.Resize(size)
+	m.decisions.Resize(size)
 }
 
 // note records how a fetch ended. No reason means that its response could be stored.
@@ -58,4 +70,16 @@ func (m *memo) uncacheable(hash uint64, credentials bool, now time.Time) reason.
 		return r.why
 	}
 	return ""
+}
+
+func (m *memo) decide(key *store.Key, d decision) {
+	m.decisions.Add(store.URLLabel(key.Host, key.Target), d)
+}
+
+// notePurge updates a decision that is remembered. A large purge thus pushes out no others.
+func (m *memo) notePurge(key *store.Key, now time.Time) {
+	label := store.URLLabel(key.Host, key.Target)
+	if d, ok := m.decisions.Peek(label); ok {
+		m.decisions.Add(label, decision{why: reason.Purged, at: now.UnixNano(), variant: d.variant})
+	}
 }

@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/hotset/hotset/internal/clock"
 	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/purge"
 	"github.com/hotset/hotset/internal/reason"
 	"github.com/hotset/hotset/internal/validator"
 )
@@ -16,6 +18,9 @@ import (
 // bypass forwards a request that the cache cannot answer.
 func (x *exchange) bypass(why reason.Reason) error {
 	x.report = report{outcome: outcomeBypass, forward: "bypass", detail: why}
+	if x.r.Method == http.MethodGet || x.r.Method == http.MethodHead {
+		x.route.cache.memo.decide(&x.key, decision{why: why, at: clock.Now().UnixNano()})
+	}
 	switch why {
 	case reason.Method:
 		x.report.forward = "method"
@@ -28,11 +33,12 @@ func (x *exchange) bypass(why reason.Reason) error {
 
 // pass runs the origin on the client's goroutine, with the client's own conditions and range.
 func (x *exchange) pass() error {
+	x.turnToWhole()
 	p := &passWriter{
 		w: x.w, route: x.route, subject: x.subject, header: http.Header{},
 		report: x.report, expected: x.expected, method: x.r.Method,
 	}
-	if x.report.outcome != outcomeBypass || x.report.detail == reason.Method && x.r.Method == http.MethodPost {
+	if x.report.outcome != outcomeBypass || x.report.detail == reason.Method && x.r.Method == http.MethodPost && !x.keyTooLong() {
 		p.fetch = new(fetch)
 		// What the origin saw must be what the key says, and a body that ends early must show.
 		p.mayKeep = !x.respelled && underServer(x.r.Context()) && (x.r.ContentLength == 0 || p.method == http.MethodPost)
@@ -114,6 +120,7 @@ func (p *passWriter) WriteHeader(status int) {
 }
 
 func (p *passWriter) setHeader(h http.Header) {
+	purge.DropTags(h)
 	mergeHeader(p.w.Header(), h)
 	p.report.stamp(p.w.Header())
 }
@@ -137,28 +144,41 @@ func (p *passWriter) consider(status int, h http.Header) {
 	case status == http.StatusPartialContent || status == http.StatusNotModified:
 		// It answers this client's range or condition, and says nothing new of the resource.
 		p.report.detail = cmp.Or(p.expected, f.refusal)
-	case f.refusal == "" && f.length > p.route.cache.config.Load().MaxObject:
-		p.report.detail = reason.TooLarge
-		f.conclude(reason.TooLarge)
-	case f.refusal == "" && (p.method == http.MethodHead || !p.mayKeep):
-		p.report.detail = cmp.Or(p.expected, reason.Head)
-		f.conclude("") // the next request fills the cache
-	default:
-		f.startKeeping()
-		if p.report.detail, p.report.stored = f.refusal, f.refusal == ""; f.refusal != "" {
+	case f.refusal != "" || p.method == http.MethodGet && p.mayKeep:
+		if f.startKeeping(); f.refusal != "" {
 			f.conclude(f.refusal)
 		}
+		if p.report.detail, p.report.stored = f.refusal, p.keeping(); p.report.stored {
+			p.report.detail = ""
+		}
+	case f.length > p.route.cache.config.Load().MaxObject:
+		p.report.detail = reason.TooLarge
+		f.conclude(reason.TooLarge)
+	default:
+		p.report.detail = cmp.Or(p.expected, reason.Head)
+		p.route.cache.memo.note(f.hash, f.credentials, "", f.sent) // the next request fills the cache
+	}
+	if f.entry.Load() != nil { // it had no body to wait for
+		p.report.detail, p.report.stored = "", true
+	} else if !p.keeping() {
+		p.release()
 	}
 }
 
 func (p *passWriter) keeping() bool {
-	return p.fetch != nil && p.fetch.keeping
+	return p.fetch != nil && (p.fetch.keeping || p.fetch.sink != nil)
 }
 
 func (p *passWriter) Write(b []byte) (int, error) {
 	p.WriteHeader(http.StatusOK)
-	if p.keeping() && (p.fetch.overruns(b) || !p.fetch.keep(b)) {
+	switch f := p.fetch; {
+	case !p.keeping():
+	case f.overruns(b):
 		p.release()
+	case !f.keep(b):
+		f.received += int64(len(b))
+		f.body.Close(nil)
+		f.spill(b)
 	}
 	n, err := p.w.Write(b)
 	if p.sent += int64(n); err != nil {
@@ -207,7 +227,9 @@ func (p *passWriter) finish(failed, returnedError bool) {
 	trailer := trailerOf(p.header, p.trailers)
 	putTrailer(p.w.Header(), trailer)
 	if f := p.fetch; p.keeping() && !failed && (f.length < 0 || f.received == f.length) {
-		f.complete(trailer)
+		if f.endSpill(trailer == nil); f.keeping {
+			f.complete(trailer)
+		}
 	}
 }
 
@@ -216,6 +238,7 @@ func (p *passWriter) release() {
 	if f := p.fetch; f != nil {
 		p.fetch = nil
 		f.body.Close(nil)
-		p.route.cache.fetches.remove(f)
+		f.endSpill(false)
+		p.route.cache.fetches.remove(&f.watch)
 	}
 }

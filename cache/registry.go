@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,25 +9,17 @@ import (
 	"github.com/hotset/hotset/internal/store"
 )
 
-// registry knows every fetch that may yet store something: so that requests can share one, and
+// registry knows everything that may yet store something: so that requests can share a fetch, and
 // purges can stop one. Its lock is never held together with another.
 type registry struct {
 	mu       sync.Mutex
 	flights  map[flightID]*flight
-	byURL    map[store.Label][]*fetch
-	count    int
+	byURL    map[store.Label][]*watch
+	fetches  int             // the watches that belong to one
 	sweeping []*purge.Filter // purges under way
 
 	unattended atomic.Int64 // fills with no client
 	waiting    atomic.Int64 // clients of fills
-}
-
-// ticket is a fetch's place in the registry.
-type ticket struct {
-	fill   *fill // nil if the fetch runs on its client's goroutine
-	label  store.Label
-	index  int // in byURL[label]
-	listed bool
 }
 
 // flightID names the requests that one response is expected to satisfy.
@@ -47,7 +38,7 @@ type flight struct {
 }
 
 func newRegistry() *registry {
-	return &registry{flights: map[flightID]*flight{}, byURL: map[store.Label][]*fetch{}}
+	return &registry{flights: map[flightID]*flight{}, byURL: map[store.Label][]*watch{}}
 }
 
 // board joins the flight for an ID, or opens one that the caller must then lead. It returns nil if
@@ -71,7 +62,8 @@ func (g *registry) board(id flightID, now time.Time, wait time.Duration, unchang
 
 // worthJoining is false once the body has stalled, or has taken longer than its lifetime.
 func (fl *flight) worthJoining(now time.Time, wait time.Duration) bool {
-	return fl.fill == nil || fl.fill.response.Terms.Reusable(now) && fl.fill.silentFor() < wait
+	f := fl.fill
+	return f == nil || f.refusal == "" && f.response.Terms.Reusable(now) && f.silentFor() < wait
 }
 
 // relieve lets one waiter start another fill, if the latest is overdue. The others are told how
@@ -101,75 +93,13 @@ func (g *registry) land(f *fill) {
 	}
 }
 
-// closeFlight keeps later requests from joining a fetch. Those already waiting stay.
-func (g *registry) closeFlight(f *fetch) {
-	if f.ticket.fill == nil {
+// closeFlight keeps later requests from joining a fill, if there is one. Those already waiting stay.
+func (g *registry) closeFlight(f *fill) {
+	if f == nil {
 		return
 	}
-	if fl := f.ticket.fill.flight; fl != nil && g.flights[fl.id] == fl && (fl.fill == nil || fl.fill == f.ticket.fill) {
+	if fl := f.flight; fl != nil && g.flights[fl.id] == fl && (fl.fill == nil || fl.fill == f) {
 		delete(g.flights, fl.id)
-	}
-}
-
-func (g *registry) add(f *fetch) {
-	label := store.URLLabel(f.key.Host, f.key.Target)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	f.ticket.label, f.ticket.index, f.ticket.listed = label, len(g.byURL[label]), true
-	g.byURL[label] = append(g.byURL[label], f)
-	g.count++
-	for _, filter := range g.sweeping {
-		g.check(f, filter)
-	}
-}
-
-func (g *registry) remove(f *fetch) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t := &f.ticket
-	if !t.listed {
-		return
-	}
-	t.listed = false
-	g.count--
-	g.closeFlight(f)
-	peers := g.byURL[t.label]
-	last := len(peers) - 1
-	if last == 0 {
-		delete(g.byURL, t.label)
-		return
-	}
-	peers[t.index], peers[last].ticket.index = peers[last], t.index
-	peers[last] = nil
-	g.byURL[t.label] = peers[:last]
-}
-
-// beginPurge spoils the fetches that the filter matches, except one, and those that start before
-// endPurge: they could be revalidating an entry that the purge has not reached yet.
-func (g *registry) beginPurge(filter *purge.Filter, except *fetch) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.sweeping = append(g.sweeping, filter)
-	labels, _ := filter.Labels()
-	for _, label := range labels {
-		for _, f := range g.byURL[label] {
-			if f != except {
-				g.check(f, filter)
-			}
-		}
-	}
-}
-
-func (g *registry) endPurge(filter *purge.Filter) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.sweeping = slices.DeleteFunc(g.sweeping, func(other *purge.Filter) bool { return other == filter })
-}
-
-func (g *registry) check(f *fetch, filter *purge.Filter) {
-	if certain, _ := filter.MatchesKey(&f.key); certain {
-		f.purged.Store(true)
-		g.closeFlight(f)
 	}
 }
 
@@ -179,9 +109,9 @@ func (g *registry) fills() []*fill {
 	defer g.mu.Unlock()
 	var fills []*fill
 	for _, peers := range g.byURL {
-		for _, f := range peers {
-			if f.ticket.fill != nil {
-				fills = append(fills, f.ticket.fill)
+		for _, w := range peers {
+			if w.fill != nil {
+				fills = append(fills, w.fill)
 			}
 		}
 	}
@@ -191,5 +121,5 @@ func (g *registry) fills() []*fill {
 func (g *registry) len() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.count
+	return g.fetches
 }

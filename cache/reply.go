@@ -11,6 +11,7 @@ import (
 	"github.com/hotset/hotset/internal/reason"
 	"github.com/hotset/hotset/internal/spool"
 	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/tier"
 	"github.com/hotset/hotset/internal/validator"
 )
 
@@ -24,7 +25,13 @@ type reply struct {
 
 	length int64 // negative if unknown
 	body   []byte
-	stream *spool.Reader // in place of body, while that arrives
+
+	// One of these may stand in place of body.
+	stream *spool.Reader // while it arrives
+	file   *tier.Object
+	splice *splice
+
+	slice bool // the body is one slice of the resource
 }
 
 // sendEntry answers from a stored entry.
@@ -33,19 +40,43 @@ func (x *exchange) sendEntry(e *store.Entry) {
 	x.saved = e.Cost
 	rp := reply{
 		status: e.Status, header: e.Header, trailer: e.Trailer, age: e.Terms.Age(x.now),
-		compressible: e.Compressible, body: e.Body,
+		compressible: e.Compressible, body: e.Body, slice: isSlice(&e.Key),
 	}
 	if e.Compressible && len(x.route.codings) > 0 {
 		if compressed := x.compressedCopy(e); compressed != nil {
 			rp.header, rp.body = compressed.Header, compressed.Body
 		}
 	}
-	rp.length = int64(len(rp.body))
-	_ = x.send(&rp) // it can only fail because the client has left
+	x.sendStored(&rp)
+}
+
+// sendStored sends a reply whose body is that of a stored entry.
+func (x *exchange) sendStored(rp *reply) {
+	if rp.length = int64(len(rp.body)); x.onFile() {
+		rp.file, rp.length = &x.read.Object, x.read.Length
+	}
+	// From memory, it can only fail because the client has left.
+	if err := x.send(rp); err != nil && (rp.file != nil || rp.slice) {
+		x.abort()
+	}
+}
+
+// abort ends the connection: the client must not take a part for the whole.
+func (x *exchange) abort() {
+	flush(x.w)
+	panic(http.ErrAbortHandler)
 }
 
 // send writes a reply, or as much of it as the client asks for.
 func (x *exchange) send(rp *reply) error {
+	if x.part != nil {
+		x.sendPart(rp)
+		return nil
+	}
+	if rp.slice {
+		whole := x.spliced(rp)
+		rp = &whole
+	}
 	if x.conditional && rp.status/100 == 2 { // RFC 9110 §13.2.1
 		if held, notModified := validator.NotModified(x.r.Header, rp.header, x.now); notModified {
 			x.sendNotModified(rp, held)

@@ -20,10 +20,11 @@ type Result struct {
 	//	collapsed    from another request's fetch
 	//	miss         by the origin
 	//	bypass       by the origin, without a look in the cache
-	Outcome string
+	//	purge        by the cache, being a request to purge
+	Outcome string `json:"outcome"`
 
 	// Reason is the detail in Cache-Status, if there is one.
-	Reason string
+	Reason string `json:"reason,omitempty"`
 }
 
 const (
@@ -33,6 +34,7 @@ const (
 	outcomeCollapsed   = "collapsed"
 	outcomeMiss        = "miss"
 	outcomeBypass      = "bypass"
+	outcomePurge       = "purge"
 )
 
 // report is the content of a Cache-Status member (RFC 9211).
@@ -49,10 +51,15 @@ func (r *report) result() Result {
 	return Result{Outcome: r.outcome, Reason: string(r.detail)}
 }
 
+// reused reports whether an entry answered without the origin's word.
+func (r *report) reused() bool {
+	return r.outcome == outcomeHit || r.outcome == outcomeStale
+}
+
 // appendTo writes our member.
 func (r *report) appendTo(b []byte) []byte {
 	b = append(b, "hotset"...)
-	reused := r.outcome == outcomeHit || r.outcome == outcomeStale
+	reused := r.reused()
 	if r.forward != "" {
 		b = append(append(b, "; fwd="...), r.forward...)
 	} else if reused {

@@ -6,26 +6,22 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
-	"sync"
-	"unsafe"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/hotset/hotset/internal/coding"
 	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/keying"
 )
-
-// rememberedHandlers is how many handlers of one route keep their scope when wrapped again.
-const rememberedHandlers = 1024
 
 // Route is a cache with a set of rules. It is safe for concurrent use.
 type Route struct {
 	cache *Cache
-	rules Rules // with the defaults filled in
+	rules Rules // with the preset and the defaults filled in
 	scope string
 
 	freshness         freshness.Rules
+	query             *keying.Query
+	fields            keying.Fields
+	preset            preset
 	credentialHeaders []string // canonical
 	codings           []coding.Set
 	handlers          *handlerScopes
@@ -40,7 +36,10 @@ func (c *Cache) Route(rules Rules) (*Route, error) {
 }
 
 func (c *Cache) newRoute(rules Rules) *Route {
+	preset := presets[rules.Preset]
+	rules = preset.under(rules)
 	rules.FillWait = cmp.Or(rules.FillWait, defaultFillWait)
+	rules.Purge.Allow = slices.Clone(rules.Purge.Allow)
 	if rules.Host == nil {
 		rules.Host = plainHost{}
 	}
@@ -57,14 +56,25 @@ func (c *Cache) newRoute(rules Rules) *Route {
 			StaleIfUnreachable:   max(cmp.Or(rules.StaleIfError, defaultStaleIfUnreachable), 0),
 			StripSetCookie:       rules.StripSetCookie,
 		},
+		query: &keying.Query{Ignore: sorted(rules.Key.IgnoreQuery), Sort: rules.Key.SortQuery},
+		fields: keying.Fields{
+			Headers: canonicalNames(rules.Key.Headers),
+			Bypass:  sorted(rules.BypassCookies), Keyed: sorted(rules.Key.Cookies), Ignore: sorted(rules.IgnoreCookies),
+		},
+		preset:            preset,
 		credentialHeaders: canonicalNames(rules.CredentialHeaders),
 		handlers:          new(handlerScopes),
 	}
 	for _, name := range rules.Compress {
 		rt.codings = append(rt.codings, coding.Named(name))
 	}
-	rt.scope = rt.newScope()
+	rt.scope = c.scopes.name(rt, "route")
 	return rt
+}
+
+// sorted returns a copy in which order and repeats make no difference.
+func sorted(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func canonicalNames(names []string) []string {
@@ -72,28 +82,14 @@ func canonicalNames(names []string) []string {
 	for i, name := range names {
 		canonical[i] = http.CanonicalHeaderKey(name)
 	}
-	slices.Sort(canonical)
-	return slices.Compact(canonical)
-}
-
-// newScope returns the route's name for its origin. The rules on whose request may fill an entry
-// are part of it, so tightening them leaves behind what was stored under the looser ones.
-func (rt *Route) newScope() string {
-	name := strconv.Quote(rt.rules.Scope)
-	if rt.rules.Scope == "" {
-		name = "#" + strconv.FormatUint(rt.cache.scopes.Add(1), 10)
-	}
-	if len(rt.credentialHeaders) > 0 {
-		name += fmt.Sprint(rt.credentialHeaders)
-	}
-	return name
+	return sorted(canonical)
 }
 
 // Middleware puts the route in front of a handler.
 func (rt *Route) Middleware(next http.Handler) http.Handler {
 	bound := *rt
 	if rt.rules.Scope == "" {
-		bound.scope = rt.handlers.scopeOf(next, rt.newScope)
+		bound.scope = rt.scopeOf(next)
 	}
 	origin := Origin(handlerOrigin{next})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -102,30 +98,4 @@ func (rt *Route) Middleware(next http.Handler) http.Handler {
 			http.Error(w, http.StatusText(status), status)
 		}
 	})
-}
-
-// handlerScopes gives each handler its own scope. Some routers wrap a handler anew for every
-// request, and it must get the same scope each time.
-type handlerScopes struct {
-	mu     sync.Mutex
-	scopes *simplelru.LRU[handlerIdentity, string]
-}
-
-// handlerIdentity is the two words of an http.Handler. Handlers cannot be compared with ==, which
-// panics for a func, nor by reflection, which finds all closures of one function equal.
-type handlerIdentity [2]unsafe.Pointer
-
-func (h *handlerScopes) scopeOf(handler http.Handler, newScope func() string) string {
-	identity := *(*handlerIdentity)(unsafe.Pointer(&handler))
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.scopes == nil {
-		h.scopes, _ = simplelru.NewLRU[handlerIdentity, string](rememberedHandlers, nil) // the size is valid
-	}
-	scope, known := h.scopes.Get(identity)
-	if !known {
-		scope = newScope()
-		h.scopes.Add(identity, scope)
-	}
-	return scope
 }

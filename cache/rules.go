@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -19,6 +20,8 @@ const (
 	defaultHeuristic          = 10 * time.Minute
 	defaultFillWait           = 5 * time.Second
 	defaultStaleIfUnreachable = time.Hour
+
+	minSlice, maxSlice = 1 << 10, 1 << 30
 )
 
 // Rules say how one [Route] uses the cache. The zero value follows RFC 9111 and is safe.
@@ -28,7 +31,9 @@ const (
 // with credentials. Nothing here overrides private or no-store.
 type Rules struct {
 	// Scope names the origin behind the route. Routes share entries only if they have the same
-	// Scope. By default each handler that a route wraps has a scope of its own.
+	// Scope. By default each handler that a route wraps has a scope of its own, named by its
+	// type and by how many of that type were wrapped before it. With a [Tier], set Scope if that
+	// order can change, or differs between nodes.
 	Scope string
 
 	// Host adapts the route to a server other than plain net/http.
@@ -77,6 +82,41 @@ type Rules struct {
 	// CredentialHeaders are request headers that count as credentials, beside Authorization,
 	// Cookie and X-Api-Key.
 	CredentialHeaders []string
+
+	// BypassCookies names the cookies whose requests neither read nor fill the cache. In this and
+	// the other lists of cookies and parameters, "*" stands for any text, and letter case counts.
+	BypassCookies []string
+
+	// IgnoreCookies names the cookies that are removed from every request before the cache and the
+	// origin see it, unless BypassCookies or Key names them too.
+	IgnoreCookies []string
+
+	// Key says what tells requests apart, beside their URL and the response's Vary.
+	Key KeyRules
+
+	// Purge lets clients purge by sending requests to the site itself.
+	Purge PurgeAccess
+
+	// Preset adds its lists to those above, and sets TTL if that is zero.
+	Preset Preset
+
+	// Slice, if not zero, makes the cache fetch and keep bodies in ranges of this many bytes. It is
+	// at least 1 KiB, and of use only if it is at most [Config.MaxObject].
+	Slice int64
+}
+
+// KeyRules say which requests share an entry.
+type KeyRules struct {
+	// IgnoreQuery names the query parameters that are left out of the key, and out of the request
+	// that fills it.
+	IgnoreQuery []string
+
+	// SortQuery orders the parameters by name, in the key and in that request.
+	SortQuery bool
+
+	// Headers and Cookies name those whose values join the key. Such a cookie is no credential.
+	Headers []string
+	Cookies []string
 }
 
 // Validate returns the error that [Cache.Route] would return for r.
@@ -89,6 +129,18 @@ func (r Rules) Validate() error {
 		checkDuration("stale if error", r.StaleIfError, Off),
 		checkDuration("fill wait", r.FillWait, 0),
 		checkHeaderNames("credential header", r.CredentialHeaders),
+		checkHeaderNames("key header", r.Key.Headers),
+		checkPatterns("bypass cookie", r.BypassCookies, "=;, "),
+		checkPatterns("ignored cookie", r.IgnoreCookies, "=;, "),
+		checkPatterns("key cookie", r.Key.Cookies, "=;, "),
+		checkPatterns("ignored query parameter", r.Key.IgnoreQuery, "=&,"),
+		r.Purge.validate(),
+	}
+	if _, known := presets[r.Preset]; !known && r.Preset != "" {
+		errs = append(errs, fmt.Errorf("unknown preset %q, expected wordpress or nextjs", r.Preset))
+	}
+	if r.Slice != 0 && (r.Slice < minSlice || r.Slice > maxSlice) {
+		errs = append(errs, fmt.Errorf("slice is %d bytes, expected between 1KiB and 1GiB", r.Slice))
 	}
 	for status, ttl := range r.StatusTTL {
 		errs = append(errs, checkDuration(fmt.Sprint("ttl for status ", status), ttl, 0))
@@ -115,8 +167,17 @@ func checkDuration(name string, d, least time.Duration) error {
 
 func checkHeaderNames(what string, names []string) error {
 	for _, name := range names {
-		if !httpguts.ValidHeaderFieldName(name) {
+		if !httpguts.ValidHeaderFieldName(name) || strings.Contains(name, "*") {
 			return fmt.Errorf("%s %q is not a header name", what, name)
+		}
+	}
+	return nil
+}
+
+func checkPatterns(what string, patterns []string, forbidden string) error {
+	for _, pattern := range patterns {
+		if pattern == "" || strings.ContainsAny(pattern, forbidden) || strings.HasPrefix(pattern, "^") || strings.HasSuffix(pattern, "$") {
+			return fmt.Errorf("%s %q is invalid, expected one name, in which * stands for any text", what, pattern)
 		}
 	}
 	return nil

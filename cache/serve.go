@@ -26,24 +26,37 @@ var errAgain = errors.New("look again")
 // It returns the origin's error unchanged, with no response written. Like httputil.ReverseProxy, it
 // panics with [http.ErrAbortHandler] if a body ends early.
 func (rt *Route) Serve(w http.ResponseWriter, r *http.Request, origin Origin) (Result, error) {
+	header := r.Header
+	cookies := rt.readCookies(r)
+	if cookies.Stripped {
+		defer func() { r.Header = header }()
+	}
 	identity, err := rt.rules.Host.Identify(r)
 	if err != nil {
 		return Result{}, err
 	}
 	x := exchange{route: rt, w: w, r: r, origin: origin}
 	defer x.count()
-	err = x.serve(identity)
+	switch why := x.classify(identity, &cookies); why {
+	case "":
+		err = x.serve()
+	case reason.Purge:
+		x.purgeSite(identity)
+	default:
+		err = x.bypass(why)
+	}
 	return x.report.result(), err
 }
 
-// serve is the request path.
-func (x *exchange) serve(identity Identity) error {
-	if why := x.classify(identity); why != "" {
-		return x.bypass(why)
-	}
+// serve is the request path: memory, the tiers, then a fill.
+func (x *exchange) serve() error {
+	defer x.endRead()
 	for round := 0; ; round++ {
-		x.lookup()
-		if x.found != nil && x.reuse(x.found) {
+		x.turnToWhole()
+		if x.fromMemory() || x.fromTiers() {
+			return nil
+		}
+		if x.turnToSlice() && (x.fromMemory() || x.fromTiers()) {
 			return nil
 		}
 		if x.wishes != nil && x.wishes.OnlyIfCached {
@@ -59,8 +72,14 @@ func (x *exchange) serve(identity Identity) error {
 	}
 }
 
+func (x *exchange) fromMemory() bool {
+	x.lookup()
+	return x.found != nil && x.reuse(x.found)
+}
+
 // lookup picks the newest variant that the request may have, a fresh one if there is any.
 func (x *exchange) lookup() {
+	x.endRead()
 	x.now = clock.Now()
 	x.newest, x.found, x.other = x.route.cache.store.Newest(x.hash), nil, nil
 	x.report = report{outcome: outcomeMiss, forward: "uri-miss"}
@@ -71,6 +90,7 @@ func (x *exchange) lookup() {
 			x.other, x.report.forward = e, "vary-miss"
 		case e.Terms.Anonymous && x.credentials:
 			x.alone = true
+		case !x.part.accepts(e.Header):
 		case e.Left(x.now) > 0:
 			x.found, x.report.forward = e, "request" // unless it is a hit
 			return
@@ -90,8 +110,11 @@ func (x *exchange) reuse(e *store.Entry) bool {
 	switch past := -left; {
 	case x.wishes.Refuses(&e.Terms, e.Terms.Age(x.now), left):
 		return false
-	case left > 0:
+	case left > 0, x.part != nil: // a slice is as good as the one with its validator that led to it
 		hit.outcome = outcomeHit
+		if x.read != nil {
+			hit.detail = reason.Reason(x.read.from.Name())
+		}
 	case past < e.Terms.WhileRevalidate:
 		hit.detail = reason.StaleWhileRevalidate
 		x.refreshInBackground(e)
@@ -102,9 +125,18 @@ func (x *exchange) reuse(e *store.Entry) bool {
 		return false
 	}
 	x.report = hit
-	x.route.cache.store.Touch(e)
+	x.route.cache.touch(e)
 	x.sendEntry(e)
 	return true
+}
+
+// touch records a hit.
+func (c *Cache) touch(e *store.Entry) {
+	c.store.Touch(e)
+	if e.Resident() {
+		c.advisor.Load().Record(e.Variant(), e.Weight(), e.Cost)
+		c.offer(e, allTiers, nil)
+	}
 }
 
 // standIn serves the stale entry in place of an origin that failed, if that is allowed.
@@ -120,7 +152,7 @@ func (x *exchange) standIn(how failure, status int) bool {
 		return false
 	}
 	x.report = report{outcome: outcomeStale, forward: x.report.forward, status: status, detail: reason.StaleIfError}
-	x.route.cache.store.Touch(e)
+	x.route.cache.touch(e)
 	x.sendEntry(e)
 	return true
 }
@@ -128,8 +160,7 @@ func (x *exchange) standIn(how failure, status int) bool {
 // mustAskAlone reports whether waiting for another request's fill would be in vain.
 func (x *exchange) mustAskAlone() bool {
 	if e := x.found; e != nil {
-		neverFresh := e.Terms.Lifetime+e.Terms.WhileRevalidate == 0
-		return x.alone || neverFresh || e.Left(x.now) > 0 || x.asksByHead()
+		return x.alone || e.Terms.NeverFresh() || e.Left(x.now) > 0 || x.asksByHead()
 	}
 	x.expected = x.route.cache.memo.uncacheable(x.hash, x.credentials, x.now)
 	return x.alone || x.expected != ""
@@ -137,7 +168,7 @@ func (x *exchange) mustAskAlone() bool {
 
 // askAlone fetches for this request only. What comes back is still stored, if it can be.
 func (x *exchange) askAlone() error {
-	if x.found == nil {
+	if x.found == nil && x.part == nil {
 		return x.pass()
 	}
 	return x.lead(x.newFill(nil))

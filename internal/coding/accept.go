@@ -69,6 +69,19 @@ func Accepted(lines []string) Set {
 	return (wanted | wildcard) &^ refused
 }
 
+// Weight is how much Accept-Encoding wants one coding, in thousandths.
+func Weight(lines []string, wanted Set) int {
+	wildcard := 0
+	for member := range field.Members(lines...) {
+		if name, weight, _ := field.Weighted(member); name == "*" {
+			wildcard = weight
+		} else if Named(name) == wanted {
+			return weight
+		}
+	}
+	return wildcard
+}
+
 // Applied parses Content-Encoding into the codings that a client must be able to decode.
 func Applied(lines []string) Set {
 	var applied Set

@@ -52,7 +52,7 @@ func (r *Rules) Judge(x Exchange) Verdict {
 	if refusal := useless(x, &c, terms); refusal != "" {
 		return Verdict{Refusal: refusal}
 	}
-	return Verdict{Terms: terms, Withheld: append(c.Withheld, "Set-Cookie", "Set-Cookie2")}
+	return Verdict{Terms: terms, Withheld: append(c.Withheld, "Set-Cookie")}
 }
 
 // forbidden returns what rules a response out whatever its lifetime.
@@ -67,16 +67,12 @@ func (r *Rules) forbidden(x Exchange, c *control) reason.Reason {
 		return reason.Malformed
 	case !StorableStatus(x.Status) || c.MustUnderstand && !understood:
 		return reason.Status
-	case !r.StripSetCookie && (sets(x, c, "Set-Cookie") || sets(x, c, "Set-Cookie2")):
+	case !r.StripSetCookie && len(x.Header["Set-Cookie"]) > 0 && !slices.Contains(c.Withheld, "Set-Cookie"):
 		return reason.SetCookie
 	case x.Authorization && !c.Public && !c.MustRevalidate && c.SMaxAge.Value == 0: // §3.5
 		return reason.Authorization
 	}
 	return ""
-}
-
-func sets(x Exchange, c *control, name string) bool {
-	return len(x.Header[name]) > 0 && !slices.Contains(c.Withheld, name)
 }
 
 // useless returns why no later request could be answered from the response.

@@ -71,6 +71,11 @@ func (t *Terms) Reusable(now time.Time) bool {
 	return t.Age(now) < t.Lifetime+t.WhileRevalidate
 }
 
+// NeverFresh reports whether every use needs the origin's word.
+func (t *Terms) NeverFresh() bool {
+	return t.Lifetime+t.WhileRevalidate == 0
+}
+
 // staleFor is the longest stale window that somebody asked for.
 func (t *Terms) staleFor() time.Duration {
 	return max(t.WhileRevalidate, t.IfError)

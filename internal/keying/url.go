@@ -26,11 +26,11 @@ func Target(target string, r *http.Request) string {
 	return r.URL.RequestURI()
 }
 
-// Rewritten returns the path and query of u, or "" if they are still those of the target.
-func Rewritten(u *url.URL, target string) string {
-	path, query, _ := strings.Cut(target, "?")
-	if query == u.RawQuery && (u.RawPath == "" && path == u.Path && !strings.Contains(path, "%") || path == u.EscapedPath()) {
+// Rewritten returns "=", the path of u and the query, or "" if they are still those of the target.
+func Rewritten(u *url.URL, query, target string) string {
+	path, asked, _ := strings.Cut(target, "?")
+	if asked == query && (u.RawPath == "" && path == u.Path && !strings.Contains(path, "%") || path == u.EscapedPath()) {
 		return ""
 	}
-	return u.RequestURI()
+	return "=" + WithQuery(u.RequestURI(), query)
 }

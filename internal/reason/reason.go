@@ -1,4 +1,4 @@
-// Package reason names why a response was not stored, or was served stale.
+// Package reason names why a response was not stored, or where and why it was reused.
 //
 // The names appear in Cache-Status, metrics and logs, so they never change.
 package reason
@@ -13,7 +13,10 @@ const (
 	EventStream   Reason = "event-stream"
 	RequestBody   Reason = "request-body"
 	Precondition  Reason = "precondition"
+	Connection    Reason = "connection"
 	URLTooLong    Reason = "url-too-long"
+	BypassCookie  Reason = "bypass-cookie"
+	Preset        Reason = "preset"
 	HostBypass    Reason = "host-bypass"
 	ClientNoStore Reason = "client-no-store"
 	OnlyIfCached  Reason = "only-if-cached"
@@ -33,6 +36,8 @@ const (
 	Expired       Reason = "expired"
 	Malformed     Reason = "malformed"
 	TooLarge      Reason = "too-large"
+	TooManyTags   Reason = "too-many-tags"
+	Unsliceable   Reason = "unsliceable"
 	Memory        Reason = "memory"
 	Head          Reason = "head"
 	Purged        Reason = "purged"
@@ -44,4 +49,16 @@ const (
 const (
 	StaleWhileRevalidate Reason = "stale-while-revalidate"
 	StaleIfError         Reason = "stale-if-error"
+)
+
+// A fresh entry is served from a tier.
+const (
+	Disk  Reason = "disk"
+	Redis Reason = "redis"
+)
+
+// The request is a purge.
+const (
+	Purge        Reason = "purge"
+	PurgeRefused Reason = "purge-refused"
 )

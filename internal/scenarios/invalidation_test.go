@@ -96,8 +96,8 @@ func TestAWriteBeatsAFetchThatBeganBeforeIt(t *testing.T) {
 func TestAPOSTResponseIsStoredOnlyIfItNamesItsOwnURL(t *testing.T) {
 	rig.Run(t, with(cache.Rules{TTL: time.Minute}), func(t *testing.T, s *rig.Site) {
 		s.Origin.Says("posted", forAMinute, "Content-Location: /own")
+		s.Do("POST", "/other", "form") // first, since it invalidates the URL that it names
 		s.Do("POST", "/own", "form")
-		s.Do("POST", "/other", "form")
 		s.Origin.Says("posted", "Content-Location: /guessed")
 		s.Do("POST", "/guessed", "form")
 

@@ -38,4 +38,8 @@ func (b *Budget) grow(from, to int64) bool {
 	}
 }
 
-func (b *Budget) release(n int64) { b.used.Add(-n) }
+// Take reserves bytes for a body that is read outside a spool, if there is room.
+func (b *Budget) Take(n int64) bool { return b.grow(0, n) }
+
+// Release gives bytes back.
+func (b *Budget) Release(n int64) { b.used.Add(-n) }

@@ -98,6 +98,11 @@ func (s *Spool) Append(p []byte) error {
 	return nil
 }
 
+// Kept returns what [Spool.Append] has taken. Only the writer may call it, before [Spool.Stream].
+func (s *Spool) Kept() []byte {
+	return s.buf
+}
+
 // Seal hands the kept body to commit, then shows readers the rest of it. Nothing may be added after.
 func (s *Spool) Seal(commit func(body []byte)) {
 	body := s.buf // only this goroutine changes it
@@ -179,7 +184,7 @@ func (s *Spool) Close(err error) {
 
 func (s *Spool) release() {
 	if s.taken > 0 {
-		s.budget.release(s.taken)
+		s.budget.Release(s.taken)
 		s.taken = 0
 	}
 }

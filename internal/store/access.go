@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,9 @@ func (a *accesses) init() {
 // Touch records a hit. It never waits.
 func (s *Store) Touch(e *Entry) {
 	a := &s.accesses
+	if !e.Resident() {
+		return
+	}
 	if e.item.Prove() {
 		for e.nextProved = a.proved.Load(); !a.proved.CompareAndSwap(e.nextProved, e); {
 			e.nextProved = a.proved.Load()
@@ -97,7 +101,7 @@ func (s *Store) drainRing(r *ring) {
 
 func (s *Store) access(e *Entry) {
 	if e.Resident() {
-		e.hits++
+		e.hits.Store(min(e.hits.Load(), math.MaxUint32-1) + 1)
 		s.policy.Access(&e.item)
 	}
 }

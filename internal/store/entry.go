@@ -69,6 +69,9 @@ type Entry struct {
 	Response
 	Body []byte
 
+	variant uint64
+	weight  int64
+
 	// Hits read these without a lock.
 	sibling atomic.Pointer[Entry] // the next entry with the same key hash
 	expires atomic.Int64
@@ -78,6 +81,10 @@ type Entry struct {
 	resident    atomic.Bool // written under Store.mu
 	unreachable atomic.Bool
 	refreshing  atomic.Bool
+	hits        atomic.Uint32 // written under Store.mu
+
+	// Offered holds, for each tier, the round in which the cache last offered it the entry.
+	Offered [2]atomic.Uint32
 
 	nextProved *Entry // owned by the hit that proves the entry, until it is queued
 
@@ -85,7 +92,6 @@ type Entry struct {
 	item  policy.Item[*Entry]
 	hash  uint64
 	links []link
-	hits  uint32
 }
 
 // NewEntry builds an entry. It copies the key and header into one allocation, so that the entry
@@ -98,7 +104,17 @@ func NewEntry(key Key, response Response, body []byte) *Entry {
 		*part, joined = joined[:len(*part)], joined[len(*part):]
 	}
 	e.expires.Store(e.Terms.Born + int64(e.Terms.Lifetime))
+	if e.variant, e.weight = e.hash, e.Size(); e.Vary != nil {
+		e.variant ^= maphash.String(seed, e.Vary.Variant())
+	}
 	return e
+}
+
+// WithBody returns a new entry that is e with a body, and as fresh as e.
+func (e *Entry) WithBody(body []byte) *Entry {
+	twin := NewEntry(e.Key, e.Response, body)
+	twin.expires.Store(e.expires.Load())
+	return twin
 }
 
 // Left is the freshness that remains. The entry is stale unless it is positive.
@@ -189,10 +205,17 @@ func (e *Entry) Proven() bool {
 
 // Variant returns the hash by which the policy knows the entry.
 func (e *Entry) Variant() uint64 {
-	if e.Vary == nil {
-		return e.hash
-	}
-	return e.hash ^ maphash.String(seed, e.Vary.Variant())
+	return e.variant
+}
+
+// Hits counts the requests for the entry, and for those that it replaced. Under load it misses some.
+func (e *Entry) Hits() int64 {
+	return int64(e.hits.Load())
+}
+
+// Weight is the entry's [Entry.Size] without its copies.
+func (e *Entry) Weight() int64 {
+	return e.weight
 }
 
 // mapSlot is the heap that one key takes in an xsync.Map, at its mean load.

@@ -43,6 +43,9 @@ func Decoded(target string) string {
 	if decoded, err := url.PathUnescape(target); err == nil {
 		return decoded
 	}
+	if path, query, found := strings.Cut(target, "?"); found { // a query may hold a bare "%"
+		return Decoded(path) + "?" + query
+	}
 	return target
 }
 

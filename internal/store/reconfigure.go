@@ -36,11 +36,10 @@ func (s *Store) readmit() {
 		}
 		return true
 	})
-	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Compare(a.hits, b.hits) })
+	slices.SortFunc(entries, func(a, b *Entry) int { return cmp.Compare(a.Hits(), b.Hits()) })
 	for _, old := range entries {
-		twin := NewEntry(old.Key, old.Response, old.Body)
-		twin.expires.Store(old.expires.Load())
-		twin.hits = old.hits
+		twin := old.WithBody(old.Body)
+		twin.hits.Store(old.hits.Load())
 		if copies, _ := old.Copies(); len(copies) > 0 {
 			twin.Inherit(copies)
 		}

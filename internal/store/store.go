@@ -119,7 +119,7 @@ func (s *Store) insert(e *Entry, replaced []*Entry) {
 	for _, old := range replaced[1:] {
 		s.remove(old)
 	}
-	e.hits = replaced[0].hits + 1
+	e.hits.Store(replaced[0].hits.Load() + 1)
 	s.unlink(replaced[0])
 	s.policy.Replace(&replaced[0].item, &e.item)
 }
@@ -218,6 +218,14 @@ func (s *Store) noteDeadline(e *Entry) {
 	for earliest := s.earliest.Load(); deadline < earliest && !s.earliest.CompareAndSwap(earliest, deadline); {
 		earliest = s.earliest.Load()
 	}
+}
+
+// Frequency is what the policy remembers of a [Entry.Variant].
+func (s *Store) Frequency(variant uint64) (seen bool, estimate int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drain()
+	return s.policy.Frequency(variant)
 }
 
 // Stats describes the policy. Its counters go on across [Store.Reconfigure].

@@ -84,6 +84,22 @@ func RangeApplies(request http.Header, stored field.Packed, now time.Time) bool 
 	return ok && hasModified && hasDate && wanted.Equal(modified) && date.After(modified)
 }
 
+// Version names the bytes of a body that comes in ranges. It is empty without a strong validator
+// (RFC 9110 §15.3.7.3). A date does not vouch for an encoded body, which may be made anew each time.
+func Version(h field.Packed, now time.Time) string {
+	_, total, _ := strings.Cut(h.Get("Content-Range"), "/")
+	etag, coding := h.Get("Etag"), h.Get("Content-Encoding")
+	if Strong(etag) {
+		return total + " " + etag + " " + coding
+	}
+	modified, hasModified := field.Date(h.Get("Last-Modified"), now)
+	date, hasDate := field.Date(h.Get("Date"), now)
+	if coding == "" && hasModified && hasDate && date.After(modified) {
+		return total + " " + etag + " " + h.Get("Last-Modified")
+	}
+	return ""
+}
+
 // copySuffixes mark the tags of compressed copies. They differ from the "-gzip" of Caddy's encode,
 // whose bytes are not ours.
 var copySuffixes = [...]string{`+zstd"`, `+gzip"`}

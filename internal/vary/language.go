@@ -53,7 +53,7 @@ func parsePreference(lines []string) preference {
 		}
 		b = binary.BigEndian.AppendUint16(append(b, ';'), uint16(l.weight))
 	}
-	p := preference{digest: digest(b)}
+	p := preference{digest: Sum(b)}
 	if best := languages[0]; best.weight > 0 && (len(languages) == 1 || best.weight > languages[1].weight) {
 		p.favorite = best.tag
 	}

@@ -205,10 +205,11 @@ func DigestOf(h http.Header, names []string) Digest {
 		}
 		b = append(b, 0)
 	}
-	return digest(b)
+	return Sum(b)
 }
 
-func digest(b []byte) Digest {
+// Sum digests bytes.
+func Sum(b []byte) Digest {
 	sum := sha256.Sum256(b)
 	return Digest(sum[:len(Digest{})])
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/caddyserver/caddy/v2"
@@ -26,7 +27,8 @@ type fill struct {
 var nothing = caddyhttp.HandlerFunc(func(http.ResponseWriter, *http.Request) error { return nil })
 
 // Detach implements [cache.Host].
-func (h *Host) Detach(ctx context.Context, r *http.Request) (*http.Request, func()) {
+func (h *Host) Detach(ctx context.Context, r *http.Request, target string) (*http.Request, func()) {
+	ctx = withOriginalTarget(ctx, target)
 	parent, repl := replacerOf(r), caddy.NewReplacer()
 	for _, name := range h.plan.Carry {
 		if value, ok := parent.Get(name); ok { // for {uuid} this sets a var, so it comes before they are copied
@@ -40,6 +42,19 @@ func (h *Host) Detach(ctx context.Context, r *http.Request) (*http.Request, func
 	}
 	repl.Map(f.inherit)
 	return detached, func() { f.rejoin(r, detached) }
+}
+
+// withOriginalTarget keeps ignored parameters from php_fastcgi, which sends the original target.
+func withOriginalTarget(ctx context.Context, target string) context.Context {
+	original, _ := ctx.Value(caddyhttp.OriginalRequestCtxKey).(http.Request)
+	_, query, _ := strings.Cut(target, "?")
+	if original.URL == nil || original.URL.RawQuery == query {
+		return ctx
+	}
+	u := *original.URL
+	u.RawQuery = query
+	original.URL, original.RequestURI = &u, target
+	return context.WithValue(ctx, caddyhttp.OriginalRequestCtxKey, original)
 }
 
 // prepare returns a copy of r that is as far along its routes as r, with state of its own.

@@ -93,7 +93,7 @@ func TestADetachedRequestKeepsItsGroupsAndSharesNone(t *testing.T) {
 	}
 	r := request()
 	require.True(t, runs(r, "before"))
-	detached, _ := newHost(t, routes.Plan{}).Detach(context.WithoutCancel(r.Context()), r)
+	detached, _ := newHost(t, routes.Plan{}).Detach(context.WithoutCancel(r.Context()), r, r.RequestURI)
 
 	assert.False(t, runs(detached, "before"))
 	assert.True(t, runs(detached, "behind"))
@@ -106,7 +106,7 @@ func TestADetachedRequestHasItsOwnStateUntilItRejoins(t *testing.T) {
 	r.URL.Path = "/rewritten"
 	varsOf(r)["v"] = "parent"
 	replacerOf(r).Set("set", "before")
-	detached, rejoin := newHost(t, routes.Plan{}).Detach(context.WithoutCancel(r.Context()), r)
+	detached, rejoin := newHost(t, routes.Plan{}).Detach(context.WithoutCancel(r.Context()), r, r.RequestURI)
 
 	detached.URL.Path = "/own"
 	detached.Header.Set("A", "own")
@@ -131,6 +131,6 @@ func BenchmarkDetach(b *testing.B) {
 	h, r := newHost(b, routes.Plan{}), request("Accept: */*", "User-Agent: bench")
 	b.ReportAllocs()
 	for b.Loop() {
-		h.Detach(r.Context(), r)
+		h.Detach(r.Context(), r, r.RequestURI)
 	}
 }

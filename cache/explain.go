@@ -1,0 +1,159 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/policy"
+)
+
+// Explanation is what a cache knows of one URL. It holds no value of a cookie or a credential.
+type Explanation struct {
+	URL string `json:"url"`
+
+	// Key is that of the first variant. Without one, it is the URL as the rules for queries leave it.
+	Key string `json:"key"`
+
+	// Variants are the stored responses, in every scope and under both schemes: at most 1000.
+	Variants []Entry `json:"variants"`
+
+	// Doorkeeper is "never seen" or "probably seen", and Frequency an estimate of recent visits.
+	// They count only responses that could be stored. Under lru and lfu, Doorkeeper is "not used".
+	Doorkeeper string `json:"doorkeeper"`
+	Frequency  int    `json:"frequency"`
+
+	// Last is the last decision. Only those about the latest URLs are remembered.
+	Last Decision `json:"last_decision"`
+}
+
+// Decision is what became of a response.
+type Decision struct {
+	// Time is when, and Status what the origin answered. Both are zero if there is no record.
+	Time   time.Time `json:"time,omitzero"`
+	Status int       `json:"status,omitempty"`
+
+	// Reason is "stored", "evicted", "unknown", or the detail that Cache-Status gave.
+	Reason string `json:"reason"`
+
+	// Why says that in words, and Fix what would change it, if anything can.
+	Why string `json:"why"`
+	Fix string `json:"fix,omitempty"`
+}
+
+// Explain says what the cache holds for an absolute URL, and why. It does not count as a request.
+// An error says what is wrong with the URL.
+func (c *Cache) Explain(ctx context.Context, url string) (Explanation, error) {
+	u, err := parseURL("url", url)
+	if err != nil {
+		return Explanation{}, err
+	}
+	asked := purge.URLOf(u)
+	key := store.Key{Host: asked.Host, Target: asked.Target, Secure: u.Scheme == "https"}
+	spellings := c.scopes.spellings(asked)
+	variants := c.variantsOf(ctx, spellings)
+	e := Explanation{URL: key.URL(), Variants: inOrder(variants)}
+
+	var last decision
+	normal := key
+	for _, spelling := range spellings {
+		if d, _ := c.memo.decisions.Peek(store.URLLabel(spelling.Host, spelling.Target)); d.at >= last.at {
+			last, normal.Target = d, spelling.Target
+		}
+	}
+	if e.Key, e.Last = normal.URL(), last.describe(len(variants) > 0); len(variants) > 0 {
+		e.Key = e.Variants[0].Key
+	}
+
+	hashes := slices.Collect(maps.Keys(variants))
+	if last.variant != 0 {
+		hashes = append(hashes, last.variant)
+	}
+	if len(hashes) == 0 { // no record says under which key it came
+		for scope, target := range c.scopes.targets(asked.Target) {
+			key.Scope, key.Target = scope, target
+			hashes = append(hashes, key.Hash())
+		}
+	}
+	e.Doorkeeper, e.Frequency = c.frequency(hashes, len(variants) > 0 || last.at != 0 && last.why == "")
+	return e, nil
+}
+
+// variantsOf returns the entries of the URLs, by the hash of their variant.
+func (c *Cache) variantsOf(ctx context.Context, urls []purge.URL) map[uint64]Entry {
+	variants := map[uint64]Entry{}
+	filter, _ := purge.Compile(purge.Order{URLs: urls}) // it has no pattern
+	c.store.Settle()
+	for e := range c.candidates(filter) {
+		if filter.MatchesEntry(e) {
+			variants[e.Variant()] = describe(e, int64(len(e.Body)), inMemory)
+		}
+	}
+	for _, slot := range c.tiers.list() {
+		for _, u := range urls {
+			for _, object := range slot.Peek(ctx, u) {
+				entry, known := variants[object.Entry.Variant()]
+				if entry.Tiers = append(entry.Tiers, slot.Name()); !known {
+					entry = describe(object.Entry, object.Length, slot.Name())
+				}
+				entry.Tiers = slices.Compact(entry.Tiers)
+				variants[object.Entry.Variant()] = entry
+			}
+		}
+	}
+	return variants
+}
+
+func inOrder(variants map[uint64]Entry) []Entry {
+	list := slices.AppendSeq([]Entry{}, maps.Values(variants))
+	slices.SortFunc(list, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(len(a.Range), len(b.Range)), cmp.Compare(a.Range, b.Range), cmp.Compare(a.Age, b.Age))
+	})
+	return list[:min(len(list), maxPage)]
+}
+
+// frequency reports on the most frequent of some variants. The doorkeeper is cleared now and then,
+// so what is known to have been stored counts as seen.
+func (c *Cache) frequency(variants []uint64, stored bool) (doorkeeper string, frequency int) {
+	if c.config.Load().Policy != policy.TinyLFU {
+		return "not used", 0
+	}
+	seen := stored
+	for _, variant := range variants {
+		has, estimate := c.store.Frequency(variant)
+		if has || stored {
+			seen, frequency = true, max(frequency, estimate)
+		}
+	}
+	if seen {
+		return "probably seen", frequency
+	}
+	return "never seen", 0
+}
+
+func (d decision) describe(held bool) Decision {
+	described := Decision{Status: d.status}
+	if d.at != 0 {
+		described.Time = time.Unix(0, d.at)
+	}
+	switch {
+	case d.why != "":
+		advice := d.why.Advice()
+		described.Reason, described.Why, described.Fix = string(d.why), advice.Why, advice.Fix
+	case held:
+		described.Reason, described.Why = "stored", "The response was stored."
+	case d.at != 0:
+		described.Reason = "evicted"
+		described.Why = "The response was stored, but the policy found others worth more, or it expired long ago."
+		described.Fix = "More requests for it, or a larger max_size."
+	default:
+		described.Reason = "unknown"
+		described.Why = "No recent request for this URL has reached the cache."
+		described.Fix = "Request it and ask again. Check its host, port and query, and that its route has a cache."
+	}
+	return described
+}

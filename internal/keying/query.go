@@ -1,0 +1,88 @@
+package keying
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Query says which spellings of a query mean the same.
+type Query struct {
+	Ignore Globs
+	Sort   bool
+}
+
+// Active reports whether q changes any query.
+func (q *Query) Active() bool {
+	return len(q.Ignore) > 0 || q.Sort
+}
+
+// Target returns a path and query in their one form.
+func (q *Query) Target(target string) string {
+	path, query, _ := strings.Cut(target, "?")
+	if normal := q.normal(query, nil); normal != query {
+		return WithQuery(path, normal)
+	}
+	return target
+}
+
+// Rewritten returns the one form of a query that a rewrite made from the target's. What the
+// rewrite added is never ignored.
+func (q *Query) Rewritten(query, target string) string {
+	_, sent, _ := strings.Cut(target, "?")
+	if sent == query {
+		return q.normal(query, nil)
+	}
+	fromClient := map[string]bool{}
+	for pair := range strings.SplitSeq(sent, "&") {
+		fromClient[pair] = true
+	}
+	return q.normal(query, fromClient)
+}
+
+// normal drops the ignored parameters, if they are among the given ones. It keeps the order of
+// those with the same name, which is how lists are sent.
+func (q *Query) normal(query string, among map[string]bool) string {
+	if query == "" || !q.Active() {
+		return query
+	}
+	type parameter struct{ name, pair string }
+	var room [16]parameter
+	kept, changed := room[:0], false
+	for pair := range strings.SplitSeq(query, "&") {
+		name, _, _ := strings.Cut(pair, "=")
+		if decoded, err := url.QueryUnescape(name); err == nil {
+			name = decoded
+		}
+		if q.Ignore.Match(name) && (among == nil || among[pair]) {
+			changed = true
+		} else {
+			kept = append(kept, parameter{name, pair})
+		}
+	}
+	byName := func(a, b parameter) int { return strings.Compare(a.name, b.name) }
+	if q.Sort && !slices.IsSortedFunc(kept, byName) {
+		slices.SortStableFunc(kept, byName)
+		changed = true
+	}
+	if !changed {
+		return query
+	}
+	var b strings.Builder
+	for i, p := range kept {
+		if i > 0 {
+			b.WriteByte('&')
+		}
+		b.WriteString(p.pair)
+	}
+	return b.String()
+}
+
+// WithQuery returns a target with another query.
+func WithQuery(target, query string) string {
+	path, _, _ := strings.Cut(target, "?")
+	if query == "" {
+		return path
+	}
+	return path + "?" + query
+}

@@ -1,0 +1,47 @@
+package reason
+
+// Advice explains a reason to an operator.
+type Advice struct {
+	Why string
+	Fix string // what would get the response stored; empty if nothing can
+}
+
+// Advice returns the words for a reason why a response was not stored.
+func (r Reason) Advice() Advice {
+	return advice[r]
+}
+
+var advice = map[Reason]Advice{
+	Method:        {"The method was not GET or HEAD, or a header overrode it.", "Ask with GET."},
+	Upgrade:       {"The request asked to switch protocols.", ""},
+	EventStream:   {"It is a stream of server-sent events.", ""},
+	RequestBody:   {"The GET request had a body.", "Send it without one."},
+	Precondition:  {"The request had If-Match or If-Unmodified-Since, which only the origin may judge.", "Send it without them."},
+	Connection:    {"The request's Connection header named another of its headers, which the origin may then not see.", "Leave that name out of Connection."},
+	URLTooLong:    {"The key was longer than 16 KiB.", "Shorten the URL, or drop parameters with ignore_query."},
+	BypassCookie:  {"The request had a cookie that bypass_cookies names.", "Ask without that cookie, as a visitor would."},
+	Preset:        {"The preset never caches this kind of URL.", "Give it a route without the preset."},
+	HostBypass:    {"The server sent the request past the cache, as Caddy does while it handles an error.", "Fix the error that led there."},
+	ClientNoStore: {"The request said no-store, and honor_client is on.", "Send it without no-store, or turn honor_client off."},
+	OnlyIfCached:  {"The request said only-if-cached, and nothing fit.", "Request the URL once without it."},
+	Closed:        {"The cache was closed.", ""},
+
+	NoStore:       {"The origin said no-store.", "Have the origin send a max-age in its place."},
+	Private:       {"The origin said private.", "If the page is the same for everyone, have the origin send a max-age in its place."},
+	SetCookie:     {"The response set a cookie.", "Stop the origin from setting it here or, if the page is the same for everyone, use set_cookie strip."},
+	Authorization: {"The request had Authorization, and the origin did not allow sharing.", "If the page is the same for everyone, have the origin send public or s-maxage."},
+	Credentials:   {"The lifetime was a guess, and the request had a cookie or another credential.", "List harmless cookies in ignore_cookies or in the key, or have the origin send a max-age."},
+	Vary:          {"The response's Vary was *, malformed or too long.", "Have the origin name only the headers that matter."},
+	Status:        {"This status is not stored without a lifetime, or never.", "Have the origin send a max-age, or use ttl with this status."},
+	NoLifetime:    {"The origin gave no lifetime and no validator.", "Have the origin send a max-age, or use ttl."},
+	Expired:       {"The response was stale on arrival, and had no validator.", "Have the origin send a longer max-age or an ETag, or use force_ttl."},
+	Malformed:     {"The response's Cache-Control, Surrogate-Control or Content-Length was malformed.", "Correct that header at the origin."},
+	TooLarge:      {"The body was larger than max_object, or the header than 64 KiB.", "Raise max_object, or use disk or slice. The disk takes a large body at its second request."},
+	TooManyTags:   {"The response had more than 4096 tags, or 128 KiB of them.", "Have the origin send fewer."},
+	Unsliceable:   {"The origin's answer to a range was not that range, or had no strong validator.", "Have the origin send a strong ETag or a Last-Modified."},
+	Memory:        {"Fetches in flight had used up their share of memory.", "Request it again, or raise max_size."},
+	Head:          {"The answer to HEAD has no body to store.", "Request it with GET."},
+	Purged:        {"It was purged, or an unsafe request invalidated it.", "Request it again."},
+	OriginError:   {"The origin failed, or its body ended early.", "Look at the origin's logs."},
+	NoResponse:    {"No handler wrote a response.", "Check the routes behind the cache."},
+}
