@@ -7,7 +7,6 @@ import (
 	_ "expvar"
 	"flag"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	_ "net/http/pprof"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/hotset/hotset/benchmarks/internal/site"
 	"github.com/hotset/hotset/cache"
-	"github.com/hotset/hotset/writev"
 )
 
 func main() {
@@ -24,7 +22,6 @@ func main() {
 	admin := flag.String("admin", "127.0.0.1:2019", "`address` of the counters and profiles")
 	behind := flag.String("handler", "origin", "fixed, origin, or the address of an origin to proxy to")
 	maxSize := flag.Int64("max-size", 0, "`bytes` of cache in front of the handler; 0 is no cache")
-	joined := flag.Bool("writev", false, "use the writev listener")
 	flag.Parse()
 
 	h := handler(*behind)
@@ -38,21 +35,8 @@ func main() {
 			_ = json.NewEncoder(w).Encode(c.Stats()) // it fails only if the client has left
 		})
 	}
-	listener := mustListen(*admin)
-	go func() { log.Fatal(http.Serve(listener, nil)) }()
-	public := mustListen(*listen)
-	if *joined {
-		public = writev.Listener(public)
-	}
-	log.Fatal(http.Serve(public, h))
-}
-
-func mustListen(address string) net.Listener {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		log.Fatal(err)
-	}
-	return listener
+	go func() { log.Fatal(http.ListenAndServe(*admin, nil)) }()
+	log.Fatal(http.ListenAndServe(*listen, h))
 }
 
 func handler(name string) http.Handler {

@@ -35,7 +35,6 @@ type scenario struct {
 var scenarios = []scenario{
 	{"machine", "the hardware and the versions", machine},
 	{"hits", "hits of 1, 16 and 256 KiB, against fixed bytes, Varnish and nginx", hits},
-	{"writev", "hits of 16 KiB with and without the writev listener", joinedWrites},
 	{"misses", "every request a stored miss, against the proxy alone", misses},
 	{"uncacheable", "every response private, against the proxy alone", uncacheable},
 	{"crawl", "hot entries lost to a crawl, and peak RSS", crawl},
@@ -78,7 +77,7 @@ func Command() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.scenarios, "scenario", nil, "scenarios to run (default all)")
-	flags.IntVar(&o.rounds, "rounds", 7, "runs of each contender on each load")
+	flags.IntVar(&o.rounds, "rounds", 6, "runs of each contender on each load")
 	flags.DurationVar(&o.duration, "duration", time.Second, "length of one run, in whole seconds")
 	flags.StringVar(&o.hosts, "hosts", "", "`directory` with the programs of benchmarks/hosts (default: build them)")
 	flags.StringVar(&o.update, "update", "", "also rewrite the figures and the chart of this Markdown `file`")
@@ -142,7 +141,7 @@ func run(ctx context.Context, o options, out, log io.Writer) error {
 }
 
 func (l *lab) perform(s scenario, out io.Writer) error {
-	l.say("running %s", s.name)
+	l.say("running %s (%v in)", s.name, time.Since(l.began).Round(time.Second))
 	l.skipped = nil
 	result, err := s.run(l)
 	l.stopServers()

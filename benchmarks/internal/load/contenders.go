@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strconv"
@@ -37,7 +38,6 @@ type contender struct {
 type stack struct {
 	maxSize int    // of the cache; 0 for none
 	handler string // behind it: "fixed", "origin", or "" to proxy to the lab's origin
-	writev  bool
 
 	// Caddyfile lines, for the cache's global option, its directive, and the site.
 	store, rules, site string
@@ -61,9 +61,6 @@ func caddy(name string, st stack) contender {
 			global = fmt.Sprintf("cache {\nmax_size %d\n%s\n}", st.maxSize, st.store)
 			site += "\ncache {\n" + st.rules + "\n}"
 		}
-		if st.writev {
-			global += "\nservers {\nlistener_wrappers {\nwritev\n}\n}"
-		}
 		switch st.handler {
 		case "":
 			site += "\nreverse_proxy " + l.originAddress()
@@ -79,14 +76,8 @@ func caddy(name string, st stack) contender {
 
 func netHTTP(name string, st stack) contender {
 	setup := func(l *lab, s *server) ([]string, string) {
-		handler := st.handler
-		if handler == "" {
-			handler = l.originAddress()
-		}
-		return []string{
-			"-listen", s.address, "-admin", s.admin, "-handler", handler,
-			"-max-size", strconv.Itoa(st.maxSize), "-writev=" + strconv.FormatBool(st.writev),
-		}, ""
+		handler := cmp.Or(st.handler, l.originAddress())
+		return []string{"-listen", s.address, "-admin", s.admin, "-handler", handler, "-max-size", strconv.Itoa(st.maxSize)}, ""
 	}
 	return contender{name: name, program: netHTTPHost, setup: setup, reports: st.maxSize > 0}
 }

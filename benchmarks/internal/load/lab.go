@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -27,6 +28,8 @@ type lab struct {
 	ctx context.Context
 	log io.Writer
 	dir string // scratch space
+
+	began time.Time
 
 	// Lists for taskset. This process, and so the origin and wrk, runs on loadCores.
 	allCores, serverCores, loadCores string
@@ -47,7 +50,7 @@ func newLab(ctx context.Context, o options, log io.Writer) (*lab, error) {
 			return nil, fmt.Errorf("load needs Linux, wrk and taskset: %w", err)
 		}
 	}
-	l := &lab{options: o, ctx: ctx, log: log, routes: http.NewServeMux()}
+	l := &lab{options: o, ctx: ctx, log: log, began: time.Now(), routes: http.NewServeMux()}
 	if err := l.splitCores(); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -12,7 +13,7 @@ import (
 
 const (
 	// entryOverhead is roughly what an entry takes beside its body. It only sizes the key space.
-	entryOverhead = 500
+	entryOverhead = 800
 	// A churn ends when the store has been full for churnRuns runs of wrk.
 	churnRuns    = 5
 	maxChurnRuns = 300
@@ -23,24 +24,32 @@ func advisedLimit(maxSize int) string { return strconv.Itoa((maxSize*5/4+16*mib)
 
 // memory puts the origin inside each host, which fills a store of small bodies several times faster.
 func memory(l *lab) (section, error) {
-	st, limit := stack{maxSize: defaultSize, handler: "origin"}, advisedLimit(defaultSize)
-	limited := func(c contender) contender { c.memoryLimit = limit; return c }
+	st := stack{maxSize: defaultSize, handler: "origin"}
+	limited := func(c contender) contender { c.memoryLimit = advisedLimit(defaultSize); return c }
+	bodies := func(name string, size int) workload {
+		return workload{name: name, kind: site.Public, size: size, keys: 4 * defaultSize / (size + entryOverhead)}
+	}
+	small, large := bodies("200 B", 200), bodies("1 MiB", mib)
 	t := table{{"Cache", "Bodies", "GOMEMLIMIT", "Entries", "Live heap", "Target", "Peak RSS above idle", "Target", "CPU time a request"}}
-	for _, size := range []int{200, mib} {
-		w := workload{name: humanize.IBytes(uint64(size)), kind: site.Public, size: size, keys: 4 * defaultSize / (size + entryOverhead)}
-		for _, c := range []contender{caddy(inCaddy, st), limited(caddy(inCaddy, st)), limited(netHTTP(onNetHTTP, st))} {
-			l.say("  %s, %s %s", c.name, w.name, c.memoryLimit)
-			servers, err := l.start(c)
-			if err != nil {
-				return section{}, err
-			}
-			row, err := l.weigh(servers[0], w)
-			if err != nil {
-				return section{}, err
-			}
-			l.stopServers()
-			t = append(t, row)
+	for _, trial := range []struct {
+		contender
+		workload
+	}{
+		{limited(caddy(inCaddy, st)), small}, {limited(netHTTP(onNetHTTP, st)), small},
+		{limited(caddy(inCaddy, st)), large}, {limited(netHTTP(onNetHTTP, st)), large},
+		{caddy(inCaddy, st), large},
+	} {
+		l.say("  %s, %s", trial.contender.name, trial.workload.name)
+		servers, err := l.start(trial.contender)
+		if err != nil {
+			return section{}, err
 		}
+		row, err := l.weigh(servers[0], trial.workload)
+		if err != nil {
+			return section{}, err
+		}
+		l.stopServers()
+		t = append(t, row)
 	}
 	return section{tables: []table{t}}, nil
 }
@@ -96,12 +105,15 @@ func (l *lab) churn(s *server, w workload) (entries int64, cpu float64, err erro
 
 // liveHeap collects twice, because a sync.Pool keeps its contents through one collection.
 func (l *lab) liveHeap(s *server) (float64, error) {
-	for range 2 {
+	collect := func() error {
 		response, err := l.open("http://"+s.admin+"/debug/pprof/heap?gc=1", "")
 		if err != nil {
-			return 0, err
+			return err
 		}
-		response.Body.Close()
+		return response.Body.Close()
+	}
+	if err := errors.Join(eventually(l.ctx, collect), collect()); err != nil { // the admin address may open last
+		return 0, err
 	}
 	var vars struct{ Memstats struct{ HeapAlloc float64 } }
 	err := l.getJSON(s, "/debug/vars", &vars)

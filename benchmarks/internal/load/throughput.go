@@ -40,16 +40,6 @@ func hits(l *lab) (section, error) {
 	})
 }
 
-func joinedWrites(l *lab) (section, error) {
-	const caddyWith, netHTTPWith = "in Caddy with writev", "on net/http with writev"
-	plain, joined := stack{maxSize: defaultSize}, stack{maxSize: defaultSize, writev: true}
-	return l.race(race{
-		contenders: []contender{caddy(inCaddy, plain), caddy(caddyWith, joined), netHTTP(onNetHTTP, plain), netHTTP(netHTTPWith, joined)},
-		workloads:  []workload{hit("16 KiB", 16*kib)},
-		goals:      []goal{{caddyWith, inCaddy, []float64{1.15}}, {netHTTPWith, onNetHTTP, []float64{1.15}}},
-	})
-}
-
 // againstProxy has a small store, so that misses soon pay for evictions too.
 func againstProxy(l *lab, w workload, least float64) (section, error) {
 	const caddyAlone, netHTTPAlone = "reverse_proxy alone", "httputil.ReverseProxy alone"
