@@ -1,0 +1,89 @@
+// Package admin serves a cache's admin API and dashboard over HTTP.
+//
+//	mux.Handle("/cache/", admin.Handler(c))
+//
+// The handler has no authentication. Whoever reaches it can purge the cache and read every stored
+// URL, so serve it on loopback or behind access control, and never behind the cache itself.
+package admin
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/hotset/hotset/cache"
+)
+
+// Handler returns the admin API of c. It goes by the last segment of the path, so it works under
+// any prefix:
+//
+//	POST purge      takes a [cache.Selection] and answers {"purged": N}
+//	GET  stats      answers [cache.Stats]
+//	GET  entries    takes prefix, tag, limit, after and sort=hits, and answers a [cache.EntryPage]
+//	GET  explain    takes url and answers a [cache.Explanation]
+//	GET  history    answers a list of [cache.Sample]
+//	GET  dashboard  is a web page, to which the folder itself redirects
+//
+// A purge that is incomplete ([cache.ErrIncomplete]) answers 202, with a "warning" too. A malformed
+// request, or a browser's purge from another origin, gets a 4xx {"error": "..."} and changes nothing.
+func Handler(c *cache.Cache) http.Handler {
+	return &handler{cache: c}
+}
+
+type handler struct {
+	cache   *cache.Cache
+	origins http.CrossOriginProtection
+}
+
+// A route writes its answer, or writes nothing and returns what is wrong with the request.
+type route struct {
+	methods    []string
+	parameters []string
+	serve      func(*handler, http.ResponseWriter, *http.Request) error
+}
+
+var reading = []string{http.MethodGet, http.MethodHead}
+
+var routes = map[string]route{
+	"purge":   {[]string{http.MethodPost}, nil, (*handler).purge},
+	"stats":   {reading, nil, (*handler).stats},
+	"entries": {reading, []string{"prefix", "tag", "limit", "after", "sort"}, (*handler).entries},
+	"explain": {reading, []string{"url"}, (*handler).explain},
+	"history": {reading, nil, (*handler).history},
+	"":        {reading, nil, (*handler).folder},
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if err := h.dispatch(w, r); err != nil {
+		writeJSON(w, statusOf(err), map[string]string{"error": err.Error()})
+	}
+}
+
+func (h *handler) dispatch(w http.ResponseWriter, r *http.Request) error {
+	name := r.URL.Path[strings.LastIndexByte(r.URL.Path, '/')+1:]
+	route, ok := routes[name]
+	if !ok {
+		return refusal{http.StatusNotFound, fmt.Errorf("route %.100q is unknown, expected purge, stats, entries, explain, history or dashboard", name)}
+	}
+	if !slices.Contains(route.methods, r.Method) {
+		w.Header().Set("Allow", strings.Join(route.methods, ", "))
+		return refusal{http.StatusMethodNotAllowed, fmt.Errorf("method is %.20s, expected %s", r.Method, route.methods[0])}
+	}
+	if err := h.origins.Check(r); err != nil {
+		return refusal{http.StatusForbidden, err}
+	}
+	if err := checkQuery(r.URL.RawQuery, route.parameters); err != nil {
+		return err
+	}
+	return route.serve(h, w, r)
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // fails only if the client has left
+}

@@ -1,0 +1,70 @@
+package admin
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/hotset/hotset/cache"
+)
+
+type purgeAnswer struct {
+	Purged  int    `json:"purged"`
+	Warning string `json:"warning,omitempty"`
+}
+
+func (h *handler) purge(w http.ResponseWriter, r *http.Request) error {
+	selection, err := readSelection(w, r)
+	if err != nil {
+		return err
+	}
+	purged, err := h.cache.Purge(selection)
+	switch {
+	case errors.Is(err, cache.ErrIncomplete):
+		writeJSON(w, http.StatusAccepted, purgeAnswer{purged, err.Error()})
+	case err != nil:
+		return err
+	default:
+		writeJSON(w, http.StatusOK, purgeAnswer{Purged: purged})
+	}
+	return nil
+}
+
+func (h *handler) stats(w http.ResponseWriter, _ *http.Request) error {
+	writeJSON(w, http.StatusOK, h.cache.Stats())
+	return nil
+}
+
+func (h *handler) entries(w http.ResponseWriter, r *http.Request) error {
+	query, err := entryQuery(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	page, err := h.cache.Entries(query)
+	if err != nil {
+		return err
+	}
+	writeJSON(w, http.StatusOK, page)
+	return nil
+}
+
+func (h *handler) explain(w http.ResponseWriter, r *http.Request) error {
+	explanation, err := h.cache.Explain(r.Context(), r.URL.Query().Get("url"))
+	if err != nil {
+		return err
+	}
+	writeJSON(w, http.StatusOK, explanation)
+	return nil
+}
+
+func (h *handler) history(w http.ResponseWriter, _ *http.Request) error {
+	writeJSON(w, http.StatusOK, h.cache.History())
+	return nil
+}
+
+// folder keeps its Location relative. http.Redirect would resolve it against a path from which a
+// prefix may have been stripped.
+func (*handler) folder(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Location", "dashboard")
+	w.WriteHeader(http.StatusFound)
+	return nil
+}
