@@ -30,9 +30,7 @@ func StartSentinel(t testing.TB) *Sentinel {
 	s := &Sentinel{Master: start(t, Options{Password: password, Config: shared})}
 	master := strings.Replace(s.Master.Addr, ":", " ", 1)
 	s.Replica = start(t, Options{Password: password, Config: append(shared, "replicaof "+master)})
-	s.Replica.await("synchronise", func(ctx context.Context) bool {
-		return strings.Contains(s.Replica.Client.Info(ctx, "replication").Val(), "master_link_status:up")
-	})
+	s.Replica.awaitLink()
 	s.Watcher = start(t, Options{Password: "sentinel-secret", Config: []string{
 		"sentinel monitor " + masterName + " " + master + " 1",
 		"sentinel auth-pass " + masterName + " " + password,
@@ -52,7 +50,7 @@ func (s *Sentinel) URL() string {
 	return (&url.URL{Scheme: "redis+sentinel", User: s.Master.user(), Host: s.Watcher.Addr, RawQuery: query.Encode()}).String()
 }
 
-// Cluster is three masters, each with a third of the slots, and no replicas.
+// Cluster is three masters, each with a third of the slots.
 type Cluster struct {
 	Masters [3]*Server
 }
@@ -60,24 +58,55 @@ type Cluster struct {
 // StartCluster returns once every master serves its slots.
 func StartCluster(t testing.TB) *Cluster {
 	t.Helper()
-	c, ctx := new(Cluster), t.Context()
+	c := new(Cluster)
 	for i := range c.Masters {
-		bus := freePort(t)
-		s := start(t, Options{Password: "cluster-secret", Config: []string{"cluster-enabled yes", "cluster-port " + bus}})
-		require.NoError(t, s.Client.Do(ctx, "cluster", "set-config-epoch", i+1).Err())
-		require.NoError(t, s.Client.Do(ctx, "cluster", "addslotsrange", i*slots/3, (i+1)*slots/3-1).Err())
-		host, port, _ := net.SplitHostPort(s.Addr)
-		for _, earlier := range c.Masters[:i] {
-			require.NoError(t, earlier.Client.Do(ctx, "cluster", "meet", host, port, bus).Err())
-		}
-		c.Masters[i] = s
+		c.Masters[i] = c.startNode(t)
+		require.NoError(t, c.Masters[i].Client.Do(t.Context(), "cluster", "addslotsrange", i*slots/3, (i+1)*slots/3-1).Err())
 	}
 	for _, s := range c.Masters {
-		s.await("join the cluster", func(ctx context.Context) bool {
-			return strings.Contains(s.Client.ClusterInfo(ctx).Val(), "cluster_state:ok")
-		})
+		s.awaitCluster()
 	}
 	return c
+}
+
+// AddReplica starts a replica that takes over a second after its master fails.
+func (c *Cluster) AddReplica(master *Server) *Server {
+	t := master.t
+	s, id := c.startNode(t), master.Client.ClusterMyID(t.Context()).Val()
+	s.await("follow its master", func(ctx context.Context) bool { return s.Client.ClusterReplicate(ctx, id).Err() == nil })
+	s.awaitLink()
+	for _, voter := range c.Masters {
+		voter.await("learn of the replica", func(ctx context.Context) bool { return len(voter.Client.ClusterSlaves(ctx, id).Val()) > 0 })
+	}
+	s.awaitCluster()
+	return s
+}
+
+func (c *Cluster) startNode(t testing.TB) *Server {
+	const password = "cluster-secret"
+	bus := freePort(t)
+	s := start(t, Options{Password: password, Config: []string{
+		"cluster-enabled yes", "cluster-port " + bus, "cluster-node-timeout 1000", "masterauth " + password, "repl-diskless-sync-delay 0",
+	}})
+	host, port, _ := net.SplitHostPort(s.Addr)
+	for _, earlier := range c.Masters {
+		if earlier != nil {
+			require.NoError(t, earlier.Client.Do(t.Context(), "cluster", "meet", host, port, bus).Err())
+		}
+	}
+	return s
+}
+
+func (s *Server) awaitCluster() {
+	s.await("join the cluster", func(ctx context.Context) bool {
+		return strings.Contains(s.Client.ClusterInfo(ctx).Val(), "cluster_state:ok")
+	})
+}
+
+func (s *Server) awaitLink() {
+	s.await("synchronise", func(ctx context.Context) bool {
+		return strings.Contains(s.Client.Info(ctx, "replication").Val(), "master_link_status:up")
+	})
 }
 
 // URL is what the Redis tier needs to reach the cluster.

@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -98,13 +97,4 @@ func (e *Endpoint) Describe(err error) string {
 		}
 	}
 	return text
-}
-
-// EachMaster calls visit for every server that holds keys, concurrently. It first asks a cluster
-// which those are.
-func EachMaster(ctx context.Context, client redis.UniversalClient, visit func(context.Context, redis.Cmdable) error) error {
-	if cluster, ok := client.(*redis.ClusterClient); ok {
-		return cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error { return visit(ctx, master) })
-	}
-	return visit(ctx, client)
 }

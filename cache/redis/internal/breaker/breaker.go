@@ -1,0 +1,113 @@
+// Package breaker keeps requests away from a server that is failing.
+//
+// No request is ever let through as a trial: a probe on the breaker's own goroutine decides when
+// the server is back.
+package breaker
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// maxStrikes failures within a window open the breaker even if the probe succeeds.
+	maxStrikes = 5
+	window     = time.Second
+
+	// The time between probes doubles while the server keeps failing soon after it was back.
+	minPause = 250 * time.Millisecond
+	maxPause = 8 * time.Second
+	relapse  = 2 * time.Second
+)
+
+// Breaker starts closed.
+type Breaker struct {
+	changed func(cause error)
+	cause   atomic.Pointer[error] // nil while closed
+	suspect chan struct{}
+
+	mu          sync.Mutex
+	strikes     int
+	firstStrike time.Time
+}
+
+// New returns a breaker that calls changed when it opens, and with nil when it closes.
+func New(changed func(cause error)) *Breaker {
+	return &Breaker{changed: changed, suspect: make(chan struct{}, 1)}
+}
+
+// Err returns why the breaker is open, or nil.
+func (b *Breaker) Err() error {
+	if cause := b.cause.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// Fail notes a failed operation, and has the server probed.
+func (b *Breaker) Fail(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.firstStrike) > window {
+		b.strikes, b.firstStrike = 0, time.Now()
+	}
+	if b.strikes++; b.strikes >= maxStrikes {
+		b.set(err)
+	}
+	select {
+	case b.suspect <- struct{}{}:
+	default:
+	}
+}
+
+// Run probes after each failure, and until the server is back. It returns when ctx ends.
+func (b *Breaker) Run(ctx context.Context, probe func(context.Context) error) {
+	var closed time.Time
+	for pause := minPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-b.suspect:
+		}
+		if b.Err() == nil && b.try(ctx, probe) {
+			continue
+		}
+		if pause = min(2*pause, maxPause); time.Since(closed) > relapse {
+			pause = minPause
+		}
+		for b.Err() != nil {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+			b.try(ctx, probe)
+		}
+		closed = time.Now()
+	}
+}
+
+// try opens the breaker if the probe fails. It closes one that was open before the probe began.
+func (b *Breaker) try(ctx context.Context, probe func(context.Context) error) bool {
+	wasOpen := b.Err() != nil
+	err := probe(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if ctx.Err() == nil && (err != nil || wasOpen) {
+		b.strikes = 0
+		b.set(err)
+	}
+	return b.Err() == nil
+}
+
+func (b *Breaker) set(cause error) {
+	next := &cause
+	if cause == nil {
+		next = nil
+	}
+	if previous := b.cause.Swap(next); (previous == nil) != (next == nil) {
+		b.changed(cause)
+	}
+}

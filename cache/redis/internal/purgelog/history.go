@@ -1,0 +1,99 @@
+package purgelog
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/store"
+)
+
+const (
+	// retained is how much of the log is kept, in Redis and on each node, in the units of an offset.
+	retained = 8 << 20
+
+	// maxGeneral bounds the purges that a check tries one by one.
+	maxGeneral = 1024
+
+	// MaxURLs is the most URLs that a purge deletes from Redis itself. A sweep does it for more.
+	MaxURLs = 256
+)
+
+// history is this node's copy of the log. Only the follower changes it.
+type history struct {
+	mu        sync.RWMutex
+	index     index
+	base, end Position // it has the purges after base, up to end
+	applied   Position // the node has applied every purge up to here; zero until end has caught up with it
+	wide      uint64   // the offset of the last purge that only a sweep deletes from Redis
+}
+
+func (h *history) reset(base Position) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.index, h.base, h.end, h.applied, h.wide = index{}, base, base, Position{}, 0
+}
+
+func (h *history) add(events []event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, e := range events {
+		h.index.add(e.end.Offset, e.end.Mark, e.at, e.filter)
+		if h.end = e.end; needsSweep(e.filter) {
+			h.wide = e.end.Offset
+		}
+	}
+	for len(h.index.general) > maxGeneral || h.end.Offset-h.base.Offset > retained {
+		s := h.index.shift()
+		h.base.Offset, h.base.Mark = s.offset, s.mark
+	}
+}
+
+func needsSweep(f *purge.Filter) bool {
+	return f.All || len(f.Prefixes)+len(f.Hosts)+len(f.Tags)+len(f.Bans) > 0 || len(f.URLs) > MaxURLs
+}
+
+func (h *history) setApplied(p Position) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.applied = p
+}
+
+func (h *history) stamp() (Position, bool) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.applied, h.applied != Position{}
+}
+
+// check returns the verdict on an entry, and the position up to which that holds.
+func (h *history) check(e *store.Entry, stamp Position, now time.Time) (Verdict, Position) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	switch {
+	case h.applied == Position{} || stamp.Epoch != h.end.Epoch:
+		return Unknown, stamp
+	case stamp.Offset > h.end.Offset:
+		// The writer is ahead. What this node reads next, it applies to its memory.
+		return Intact, stamp
+	}
+	if s, found := h.index.step(stamp.Offset); stamp != h.base && (!found || s.mark != stamp.Mark) {
+		return Unknown, stamp
+	}
+	return h.index.check(e, stamp.Offset, now), h.end
+}
+
+// sweepGoal returns the position that the last sweep should have reached.
+func (h *history) sweepGoal() Position {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	const stride = retained / 4
+	return Position{Epoch: h.end.Epoch, Offset: max(h.wide, h.end.Offset/stride*stride)}
+}
+
+// heap estimates the memory that the history takes.
+func (h *history) heap() int64 {
+	const perStep, perName, perGeneral = 72, 72, 512
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return int64(perStep*len(h.index.steps) + perName*len(h.index.named) + perGeneral*len(h.index.general))
+}

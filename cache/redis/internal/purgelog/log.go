@@ -1,0 +1,198 @@
+package purgelog
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/hotset/hotset/internal/clock"
+	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/record"
+	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/tier"
+)
+
+const retryPause = 200 * time.Millisecond
+
+// ErrBehind says that the node has not caught up with the log.
+var ErrBehind = errors.New("the purge log has not been read yet")
+
+// Config describes a log.
+type Config struct {
+	Key string
+	// Connect makes a client for the log alone, so that purges never queue behind lookups.
+	Connect  func() redis.UniversalClient
+	Patience time.Duration
+
+	Failed     func(error)
+	Distrusted func(why string)
+}
+
+// Log is one node's view of the purge log.
+type Log struct {
+	config  Config
+	author  string
+	history history
+	outbox  outbox
+	wake    chan struct{}
+
+	readErr, writeErr lastError
+}
+
+type lastError struct{ atomic.Pointer[error] }
+
+func (e *lastError) set(err error) { e.Store(&err) }
+
+func (e *lastError) get() error {
+	if err := e.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// New returns a log that does nothing until [Log.Join].
+func New(config Config) *Log {
+	return &Log{config: config, author: rand.Text()[:13], wake: make(chan struct{}, 1)}
+}
+
+// Join reads and writes the log for a node until leave is called. It returns when the node has caught
+// up, Redis has failed, or its patience is over. Only one node may be joined at a time.
+func (l *Log) Join(node tier.Node) (leave func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	joining, settled := context.WithTimeout(ctx, l.config.Patience)
+	s := &stream{client: l.config.Connect(), key: l.config.Key, patience: l.config.Patience}
+	f := &follower{Log: l, stream: s, node: node, joining: joining, settled: settled, applied: l.resume(node.Bookmark())}
+	var workers sync.WaitGroup
+	workers.Go(func() { f.run(ctx) })
+	workers.Go(func() { l.publish(ctx, s) })
+	<-joining.Done()
+
+	return func() {
+		if l.writeErr.get() == nil {
+			_ = l.flush(ctx, s) // what is left goes in the bookmark
+		}
+		stop()
+		_ = s.client.Close() // ends a read that is waiting
+		workers.Wait()
+		l.history.reset(Position{})
+		if due, _ := l.outbox.due(); len(due) > 0 {
+			node.SetBookmark(f.applied.String() + " " + base64.StdEncoding.EncodeToString(record.EncodePurge(broaden(due))))
+		}
+	}
+}
+
+// resume returns the position in a bookmark, and queues the purge that the node still owed.
+func (l *Log) resume(bookmark string) Position {
+	position, owed, owes := strings.Cut(bookmark, " ")
+	if owes {
+		encoded, _ := base64.StdEncoding.DecodeString(owed) // damage shows in the record
+		filter, _ := record.DecodePurge(encoded)
+		l.Publish(cmp.Or(filter, purge.Everything()))
+	}
+	return ParsePosition(position)
+}
+
+// Publish queues a purge, which holds for [Log.Check] at once. It returns a channel that is closed
+// when Redis has accepted it. The channel stays open if a broader purge takes its place.
+func (l *Log) Publish(filter *purge.Filter) <-chan struct{} {
+	defer l.wakePublisher()
+	return l.outbox.add(filter, clock.Now())
+}
+
+func (l *Log) wakePublisher() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Log) publish(ctx context.Context, s *stream) {
+	for ctx.Err() == nil {
+		err := l.flush(ctx, s)
+		if l.writeErr.set(err); err != nil && ctx.Err() == nil {
+			l.config.Failed(err)
+			sleep(ctx, retryPause)
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-l.wake:
+		}
+	}
+}
+
+func (l *Log) flush(ctx context.Context, s *stream) error {
+	for notes := l.outbox.take(); len(notes) > 0; notes = l.outbox.take() {
+		if _, err := s.append(ctx, 0, l.author, notes); err != nil {
+			return err
+		}
+		l.outbox.accept(notes)
+	}
+	return nil
+}
+
+// Stamp returns the position up to which the node has applied every purge. It reports false while
+// there is none that another node could check.
+func (l *Log) Stamp() (Position, bool) {
+	return l.history.stamp()
+}
+
+// Check applies the purges after a stamp, and this node's own that are not in the log yet, to an
+// entry that is in no store.
+func (l *Log) Check(e *store.Entry, stamp Position) Verdict {
+	now := clock.Now()
+	own := l.outbox.check(e, now) // first, as a purge moves from there to the history
+	logged, _ := l.history.check(e, stamp, now)
+	return max(own, logged)
+}
+
+// Review is [Log.Check] by the log alone. It also returns a stamp for the entry as it is now.
+func (l *Log) Review(e *store.Entry, stamp Position) (Verdict, Position) {
+	return l.history.check(e, stamp, clock.Now())
+}
+
+// SweepGoal is a position at or after which a sweep of the shared entries should have begun, to
+// delete what was purged and to renew stamps before they leave the log.
+func (l *Log) SweepGoal() Position {
+	return l.history.sweepGoal()
+}
+
+// Err returns why the log cannot be read or written at present, or nil.
+func (l *Log) Err() error {
+	err := cmp.Or(l.readErr.get(), l.writeErr.get())
+	if _, ok := l.Stamp(); !ok && err == nil {
+		return ErrBehind
+	}
+	return err
+}
+
+// Pending is the number of purges that Redis has yet to accept.
+func (l *Log) Pending() int {
+	_, count := l.outbox.due()
+	return count
+}
+
+// Settled reports whether all of this node's purges have come back through the log.
+func (l *Log) Settled() bool {
+	return l.outbox.empty()
+}
+
+// Heap estimates the memory that the log takes on this node.
+func (l *Log) Heap() int64 {
+	return l.history.heap()
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
