@@ -20,7 +20,7 @@ import (
 // any prefix:
 //
 //	POST purge      takes a [cache.Selection] and answers {"purged": N}
-//	GET  stats      answers [cache.Stats]
+//	GET  stats      answers [cache.Stats], and in "reasons" what its reasons mean
 //	GET  entries    takes prefix, tag, limit, after and sort=hits, and answers a [cache.EntryPage]
 //	GET  explain    takes url and answers a [cache.Explanation]
 //	GET  history    answers a list of [cache.Sample]
@@ -47,12 +47,13 @@ type route struct {
 var reading = []string{http.MethodGet, http.MethodHead}
 
 var routes = map[string]route{
-	"purge":   {[]string{http.MethodPost}, nil, (*handler).purge},
-	"stats":   {reading, nil, (*handler).stats},
-	"entries": {reading, []string{"prefix", "tag", "limit", "after", "sort"}, (*handler).entries},
-	"explain": {reading, []string{"url"}, (*handler).explain},
-	"history": {reading, nil, (*handler).history},
-	"":        {reading, nil, (*handler).folder},
+	"purge":     {[]string{http.MethodPost}, nil, (*handler).purge},
+	"stats":     {reading, nil, (*handler).stats},
+	"entries":   {reading, []string{"prefix", "tag", "limit", "after", "sort"}, (*handler).entries},
+	"explain":   {reading, []string{"url"}, (*handler).explain},
+	"history":   {reading, nil, (*handler).history},
+	"dashboard": {reading, nil, (*handler).dashboard},
+	"":          {reading, nil, (*handler).folder},
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

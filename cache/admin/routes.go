@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/internal/reason"
 )
 
 type purgeAnswer struct {
@@ -29,8 +30,25 @@ func (h *handler) purge(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// statsAnswer adds the words for each reason that Requests names.
+type statsAnswer struct {
+	cache.Stats
+	Reasons map[string]meaning `json:"reasons"`
+}
+
+type meaning struct {
+	Why string `json:"why"`
+	Fix string `json:"fix,omitempty"`
+}
+
 func (h *handler) stats(w http.ResponseWriter, _ *http.Request) error {
-	writeJSON(w, http.StatusOK, h.cache.Stats())
+	answer := statsAnswer{h.cache.Stats(), map[string]meaning{}}
+	for _, count := range answer.Requests {
+		if advice := reason.Reason(count.Reason).Advice(); advice.Why != "" {
+			answer.Reasons[count.Reason] = meaning(advice)
+		}
+	}
+	writeJSON(w, http.StatusOK, answer)
 	return nil
 }
 
