@@ -18,6 +18,10 @@ const (
 // scales are the multiples of the capacity that the advice covers.
 var scales = [...]float64{0.25, 0.5, 1, 2, 4}
 
+// guides names, for each miniature, the next smaller one, whose sample includes its own. The first
+// is its own guide.
+var guides = [len(scales) + 1]int{0, 0, 1, 2, 3, 1}
+
 // Advice is what recent traffic would have got from other caches.
 type Advice struct {
 	// Enough is false while the ratios rest on too little to act on.
@@ -58,9 +62,9 @@ func (a *Advisor) Advice() Advice {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.age()
-	for i, m := range a.miniatures {
-		points[i].HitRatio = hitRatio(m.misses.requests, a.traffic.requests)
-		points[i].ByteHitRatio = hitRatio(m.misses.bytes, a.traffic.bytes)
+	for i, missed := range a.misses() {
+		points[i].HitRatio = hitRatio(missed.requests, a.traffic.requests)
+		points[i].ByteHitRatio = hitRatio(missed.bytes, a.traffic.bytes)
 	}
 	return Advice{
 		Enough:  a.samples >= enoughSamples,
@@ -68,6 +72,19 @@ func (a *Advisor) Advice() Advice {
 		Points:  points[:len(scales):len(scales)],
 		LRU:     points[len(scales)],
 	}
+}
+
+// misses estimates those of each whole cache. A sample that drew too many of its guide's misses has
+// most likely drawn too many of its own, and is corrected in proportion.
+func (a *Advisor) misses() (whole [len(guides)]tally) {
+	for i, m := range a.miniatures {
+		whole[i] = m.misses
+		if guide := whole[guides[i]]; m.guideMisses.requests > 0 {
+			whole[i].requests *= guide.requests / m.guideMisses.requests
+			whole[i].bytes *= guide.bytes / m.guideMisses.bytes
+		}
+	}
+	return whole
 }
 
 // hitRatio sets the sample's misses against all traffic, not the sample's own. Whether a few hot

@@ -5,18 +5,21 @@ package sizing
 
 import (
 	"math"
-	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hotset/hotset/policy"
 )
 
+// maxSize keeps a size times a chance from overflowing.
+const maxSize = 1 << 40
+
 // Advisor watches the requests of one cache of a fixed capacity. It is safe for concurrent use.
 type Advisor struct {
 	// Every request reads these.
 	capacity int64
-	slope    float64 // the steepest of any miniature
+	slope    uint64 // the highest chance that any miniature gives a byte
 	pace     pace
 	regulars regulars
 
@@ -34,19 +37,15 @@ type Advisor struct {
 func New(config policy.Config) *Advisor {
 	a := &Advisor{capacity: config.Capacity, aged: time.Now()}
 	places := placesFor(config.Capacity)
-	if places == 0 {
+	if places == 0 || config.Validate() != nil {
 		return a
 	}
-	var miniatures []*miniature
 	for _, c := range alternatives(config) {
-		m, err := newMiniature(c, places)
-		if err != nil {
-			return a
-		}
-		miniatures = append(miniatures, m)
+		scale := float64(c.Capacity) / float64(config.Capacity)
+		a.miniatures = append(a.miniatures, newMiniature(c, shapeOf(places, scale)))
 	}
-	a.miniatures, a.slope = miniatures, miniatures[0].slope
-	a.regulars.init(places)
+	a.slope = uint64(math.Ceil(a.miniatures[0].slope * certain))
+	a.regulars.init(shapeOf(places, scales[0]).places)
 	a.pace.suit(0)
 	return a
 }
@@ -54,22 +53,22 @@ func New(config policy.Config) *Advisor {
 // Record notes a hit or a storable miss. Hash is a seeded hash of the key, size is what the entry
 // takes in memory, and cost is the origin's response time. It never waits.
 func (a *Advisor) Record(hash uint64, size int64, cost time.Duration) {
-	bytes := float64(max(size, 1))
+	bytes := uint64(min(max(size, 1), maxSize))
 	chance := a.pace.chance(bytes)
-	counted := fraction(rand.Uint64()) < chance
+	counted := uint64(random()) < chance
 	sampled := rank(hash) < bytes*a.slope && !a.regulars.has(hash)
 
 	// A request that meets the lock is lost to the misses and to the traffic alike, so their ratio holds.
 	if !counted && !sampled || !a.mu.TryLock() {
 		return
 	}
-	defer a.mu.Unlock()
 	if counted {
-		a.count(bytes, 1/min(chance, 1))
+		a.count(float64(bytes), certain/float64(min(chance, certain)))
 	}
 	if sampled {
-		a.simulate(hash, bytes, cost)
+		a.simulate(hash, float64(bytes), cost)
 	}
+	a.mu.Unlock()
 }
 
 // count adds a request that stands for weight of them to the traffic.
@@ -81,13 +80,19 @@ func (a *Advisor) count(bytes, weight float64) {
 }
 
 func (a *Advisor) simulate(hash uint64, bytes float64, cost time.Duration) {
-	missed, place := false, rank(hash)
-	for _, m := range a.miniatures {
-		if place < m.chance(bytes) && !m.request(hash, bytes, cost) {
-			missed = true
+	var missed [len(guides)]bool
+	place := float64(rank(hash)) / certain
+	for i, m := range a.miniatures {
+		chance := m.chance(bytes)
+		if place >= chance {
+			continue
+		}
+		missed[i] = !m.request(hash, bytes, cost)
+		if missed[guides[i]] {
+			m.guideMisses.add(bytes, 1/chance)
 		}
 	}
-	if missed {
+	if slices.Contains(missed[:], true) {
 		a.regulars.noteMiss()
 	} else {
 		a.regulars.noteHit(hash)
@@ -106,12 +111,11 @@ func (a *Advisor) age() {
 	a.samples *= kept
 	for _, m := range a.miniatures {
 		m.misses.scale(kept)
+		m.guideMisses.scale(kept)
 	}
 	a.pace.suit(a.traffic.requests)
 }
 
-// rank gives each key a fixed place between 0 and 1. It mixes the hash again, so that the sampled
+// rank gives each key a fixed place below certain. It mixes the hash again, so that the sampled
 // keys share none of the bits that the policy uses.
-func rank(hash uint64) float64 { return fraction(hash * 0xd6e8feb86659fd93) }
-
-func fraction(bits uint64) float64 { return float64(int64(bits>>11)) / (1 << 53) }
+func rank(hash uint64) uint64 { return hash * 0xd6e8feb86659fd93 >> 32 }

@@ -6,9 +6,8 @@ import (
 	"github.com/hotset/hotset/policy"
 )
 
-// placeSize is the size, as the policy sees it, of an entry that takes one place. At this size
-// TinyLFU's tables have at most one slot for each place.
-const placeSize = 4096
+// roomPerSlot is a capacity at which TinyLFU allows its tables one slot, and not yet two.
+const roomPerSlot = 5000
 
 // miniature imitates one cache with a fixed number of places.
 //
@@ -18,22 +17,25 @@ const placeSize = 4096
 type miniature struct {
 	slope  float64 // places for each byte
 	goal   policy.Goal
-	room   int64 // for entries, as the policy sees it
+	place  int64 // the size of one, as the policy sees it
+	room   int64 // of them all
 	tables int64 // what the policy's capacity allows for beyond room
 	policy policy.Policy[link]
 	index  index
-	misses tally
+
+	misses      tally
+	guideMisses tally // of its guide, on this miniature's sample
 }
 
-func newMiniature(config policy.Config, places int) (*miniature, error) {
-	if err := config.Validate(); err != nil {
-		return nil, err
-	}
+// newMiniature takes a valid configuration.
+func newMiniature(config policy.Config, s shape) *miniature {
+	place := int64(s.slots * roomPerSlot / s.places)
 	m := &miniature{
-		slope: float64(places) / float64(config.Capacity),
+		slope: float64(s.places) / float64(config.Capacity),
 		goal:  config.Optimize,
-		room:  int64(places) * placeSize,
-		index: newIndex(places + 1), // a newcomer arrives before its victim leaves
+		place: place,
+		room:  int64(s.places) * place,
+		index: newIndex(s.places + 1), // a newcomer arrives before its victim leaves
 	}
 	// Charging the tables is what bounds them.
 	config.Capacity, config.ChargeTables = m.room, true
@@ -41,15 +43,17 @@ func newMiniature(config policy.Config, places int) (*miniature, error) {
 		config.Optimize = policy.Time // the only goal that can say how many hits an entry stands for
 	}
 	var err error
-	m.policy, err = policy.New(config, m.index.remove)
-	return m, err
+	if m.policy, err = policy.New(config, m.index.remove); err != nil {
+		panic(err)
+	}
+	return m
 }
 
 func (m *miniature) chance(bytes float64) float64 { return min(bytes*m.slope, 1) }
 
 // request plays a request for a sampled key.
 func (m *miniature) request(hash uint64, bytes float64, cost time.Duration) (hit bool) {
-	size := int64(placeSize * min(max(bytes*m.slope, 1), 2*maxPlaces))
+	size := int64(float64(m.place) * min(max(bytes*m.slope, 1), 2*maxPlaces))
 	if it := m.index.find(hash); it != nil {
 		m.policy.Access(it)
 		if it.Size() != size {

@@ -7,7 +7,11 @@ const (
 	regularHits = 7
 	hitsMask    = 7
 
-	marksPerPlace = 2
+	// There are marks for as many sampled keys as the present capacity holds.
+	marksPerPlace = 4
+
+	// A period lasts for half as many misses as the smallest miniature has places.
+	marksPerMiss = 2 * marksPerPlace
 )
 
 // regulars lets a hot key pass with a read alone. A key that has hit in every miniature several
@@ -45,7 +49,7 @@ func (r *regulars) noteHit(hash uint64) {
 
 // noteMiss ends the period before its misses could have pushed a regular out.
 func (r *regulars) noteMiss() {
-	if r.misses++; r.misses < len(r.marks)/marksPerPlace/2 {
+	if r.misses++; r.misses < len(r.marks)/marksPerMiss {
 		return
 	}
 	r.misses = 0

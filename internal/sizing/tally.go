@@ -1,6 +1,9 @@
 package sizing
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+	_ "unsafe" // for go:linkname
+)
 
 // tally estimates an amount of traffic.
 type tally struct{ requests, bytes float64 }
@@ -15,31 +18,37 @@ func (t *tally) scale(by float64) {
 	t.bytes *= by
 }
 
+// certain is a chance of 1, where chances are integers.
+const certain = 1 << 32
+
 const (
-	// The stride grows with the traffic, so that about this many draws make up its total, which is
-	// then good to half a per cent.
-	draws     = 1 << 14
-	minStride = 8
-	maxStride = 1024
+	// One request in a stride is counted. The stride grows with the traffic, so that its total
+	// rests on at least this many draws, and is good to about half a per cent.
+	draws                = 1 << 14
+	minStride, maxStride = 4, 1024
 
 	// Each drawBytes of a response is one more chance, lest a few large ones sway the total of bytes.
 	drawBytes = 64 << 10
 )
 
-// pace says how many requests to count. To count all would make every core write one cache line.
-// The zero value counts none.
+// pace says which requests to count: to count all, every core would write one cache line. The zero
+// value counts none.
 type pace struct {
-	perMaxStride atomic.Int32
+	perByte atomic.Uint64
 }
 
-// chance may exceed 1.
-func (p *pace) chance(bytes float64) float64 {
-	return float64(p.perMaxStride.Load()) / maxStride * (1 + bytes/drawBytes)
-}
+// chance may exceed certain.
+func (p *pace) chance(size uint64) uint64 { return p.perByte.Load() * (drawBytes + size) }
 
 func (p *pace) suit(requests float64) {
-	stride := min(max(requests/draws, minStride), maxStride)
-	if n := int32(maxStride / stride); n != p.perMaxStride.Load() {
-		p.perMaxStride.Store(n)
+	stride := uint64(min(max(requests/draws, minStride), maxStride))
+	if perByte := certain / drawBytes / stride; perByte != p.perByte.Load() {
+		p.perByte.Store(perByte)
 	}
 }
+
+// random is the runtime's generator for each thread, which Go keeps for outside use
+// (go.dev/issue/67401). That of math/rand/v2 alone takes longer than Record may.
+//
+//go:linkname random runtime.cheaprand
+func random() uint32
