@@ -41,7 +41,7 @@ func adminRoute(method, path string, serve func(http.ResponseWriter, *http.Reque
 		if store == nil {
 			return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errors.New("the running config has no cache")}
 		}
-		return serve(w, r, store)
+		return serve(w, r, store.Cache)
 	})}
 }
 

@@ -1,7 +1,9 @@
 package caddymodule
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -20,7 +22,10 @@ func init() {
 	caddy.RegisterModule(App{})
 }
 
-const appID = "hotset"
+const (
+	appID          = "hotset"
+	defaultMaxSize = 256 << 20 // as in [cache.Config]
+)
 
 // App is the store that all cache handlers of the process share. It outlives reloads. A config
 // that has a cache handler and no such app gets one with the defaults.
@@ -37,11 +42,19 @@ type App struct {
 	// What tinylfu saves: bytes (the default), hits or time.
 	Optimize policy.Goal `json:"optimize,omitempty"`
 
+	// A folder that keeps entries beyond memory and across restarts. Default: none.
+	Disk *Disk `json:"disk,omitempty"`
+
+	// The URL of a Redis or Valkey through which nodes share entries and purges. It may have
+	// placeholders such as {env.REDIS_URL}. Default: none.
+	Redis string `json:"redis,omitempty"`
+
 	logger  *slog.Logger
-	store   *cache.Cache
+	store   *store
+	tiers   tiers
 	hosts   map[string][][]*host.Host    // as routes.Report lists the plans
 	servers map[string]*caddyhttp.Server // those with a cache handler
-	bind    func() error                 // gives each handler its routes, once
+	ready   func() error                 // does, once, what must precede the first request
 }
 
 // CaddyModule returns the Caddy module information.
@@ -59,13 +72,34 @@ func (a *App) config() cache.Config {
 	}
 }
 
+func (a *App) maxObject() Size { return cmp.Or(a.MaxObject, cmp.Or(a.MaxSize, defaultMaxSize)/8) }
+
+// validateLiterals checks all that does not depend on placeholders.
+func (a *App) validateLiterals() error {
+	if err := a.config().Validate(); err != nil {
+		return err
+	}
+	if a.Disk != nil {
+		if err := a.diskConfig().Validate(); err != nil {
+			return err
+		}
+	}
+	if a.Redis == "" || hasPlaceholder(a.Redis) {
+		return nil
+	}
+	return validateRedis(a.Redis)
+}
+
 // Provision checks the config and its routes. It leaves a running store as it is, since the config
 // may be only validated, or fail to load.
 func (a *App) Provision(ctx caddy.Context) error {
 	a.logger = ctx.Slogger()
 	a.servers = map[string]*caddyhttp.Server{}
-	a.bind = sync.OnceValue(a.bindHandlers)
-	if err := a.config().Validate(); err != nil {
+	a.ready = sync.OnceValue(a.prepare)
+	if err := a.validateLiterals(); err != nil {
+		return err
+	}
+	if err := a.planTiers(); err != nil {
 		return err
 	}
 	if err := a.checkRoutes(ctx); err != nil {
@@ -110,8 +144,22 @@ func (a *App) checkRoutes(ctx caddy.Context) error {
 	return nil
 }
 
-// Start readies the handlers. Apps start in any order, so a request may have done that already.
-func (a *App) Start() error { return a.bind() }
+// prepare readies the handlers and the store. Apps start in any order, so a request may be the first
+// to call it.
+func (a *App) prepare() error {
+	if err := a.bindHandlers(); err != nil {
+		return err
+	}
+	return a.store.start(a)
+}
+
+// Start opens the tiers that the running config does not have open already.
+func (a *App) Start() error {
+	if err := a.ready(); err != nil {
+		return err
+	}
+	return a.tiers.open()
+}
 
 // reconfigure applies the settings once every app has started. An app that starts after this one
 // can still fail the load, and entries that a smaller size has evicted would not come back.
@@ -121,18 +169,19 @@ func (r reconfigure) Handle(_ context.Context, e caddy.Event) error {
 	if e.Origin() != nil { // not Caddy's own event
 		return nil
 	}
-	return r.app.store.Reconfigure(r.app.config())
+	return r.app.store.adopt(r.app)
 }
 
 // Stop leaves the store to the next config.
 func (*App) Stop() error { return nil }
 
-// Cleanup closes the store if no other config uses it.
+// Cleanup closes the store and then the tiers, where no other config uses them. In that order, what
+// the store has queued is still written.
 func (a *App) Cleanup() error {
 	if a.store == nil { // Provision failed
 		return nil
 	}
-	return releaseStore()
+	return errors.Join(a.store.release(a), a.tiers.release())
 }
 
 // Interface guards

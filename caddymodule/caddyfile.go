@@ -11,6 +11,7 @@ import (
 	"github.com/caddyserver/caddy/v2/caddyconfig/httpcaddyfile"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
+	"github.com/hotset/hotset/cache"
 	"github.com/hotset/hotset/caddymodule/internal/options"
 )
 
@@ -27,7 +28,15 @@ func (a *App) options() options.Table {
 		"max_object": options.Value(&a.MaxObject, "<size>", parseSize),
 		"policy":     options.Word(&a.Policy, "tinylfu|lru|lfu"),
 		"optimize":   options.Word(&a.Optimize, "bytes|hits|time"),
+		"disk":       {Usage: "<folder> <size>", Min: 2, Max: 2, Set: a.setDisk},
+		"redis":      options.Word(&a.Redis, "<url>"),
 	}
+}
+
+func (a *App) setDisk(args []string) error {
+	size, err := parseSize(args[1])
+	a.Disk = &Disk{Dir: args[0], MaxSize: size}
+	return err
 }
 
 func (h *Handler) options() options.Table {
@@ -44,6 +53,35 @@ func (h *Handler) options() options.Table {
 		"credential_headers":     options.List(&h.CredentialHeaders, "<name>..."),
 		"scope":                  options.Word(&h.Scope, "<name>"),
 		"allow_unsafe_order":     options.Flag(&h.AllowUnsafeOrder),
+		"bypass_cookies":         options.List(&h.BypassCookies, "<name>..."),
+		"ignore_cookies":         options.List(&h.IgnoreCookies, "<name>..."),
+		"key":                    {Open: h.keyBlock},
+		"purge":                  {Open: h.purgeBlock},
+		"preset":                 options.Word(&h.Preset, "wordpress|nextjs"),
+		"slice":                  options.Value(&h.Slice, "<size>", parseSize),
+	}
+}
+
+func (h *Handler) keyBlock() options.Block {
+	return options.Block{
+		Options: options.Table{
+			"ignore_query": options.List(&h.Key.IgnoreQuery, "<name>..."),
+			"sort_query":   options.Flag(&h.Key.SortQuery),
+			"headers":      options.List(&h.Key.Headers, "<name>..."),
+			"cookies":      options.List(&h.Key.Cookies, "<name>..."),
+		},
+		Validate: func() error { return cache.Rules{Key: cache.KeyRules(h.Key)}.Validate() },
+	}
+}
+
+func (h *Handler) purgeBlock() options.Block {
+	h.Purge = new(Purge)
+	return options.Block{
+		Options: options.Table{
+			"allow": options.List(&h.Purge.Allow, "<address>|<cidr>|private_ranges..."),
+			"token": options.Word(&h.Purge.Token, "<token>"),
+		},
+		Validate: h.Purge.validateLiterals,
 	}
 }
 
@@ -54,7 +92,7 @@ func (a *App) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 		Options:   a.options(),
 		Elsewhere: new(Handler).options(),
 		Hint:      "is a rule of one site, expected in that site's cache directive",
-		Validate:  func() error { return a.config().Validate() },
+		Validate:  a.validateLiterals,
 	}.Parse(d)
 }
 

@@ -55,7 +55,7 @@ func TestAWrongOptionNamesItsLineAndWhatWasExpected(t *testing.T) {
 		line           int
 		want           string
 	}{
-		{global, "max_sise 1GiB", 3, `unknown option "max_sise", expected one of: max_object, max_size`},
+		{global, "max_sise 1GiB", 3, `unknown option "max_sise", expected one of: disk, max_object, max_size`},
 		{global, "max_size lots", 3, "expected a size above zero, such as 256MiB"},
 		{global, "max_size 0", 3, "expected a size above zero"},
 		{global, "max_size 1,5GB", 3, "expected a size"},

@@ -56,6 +56,25 @@ type Handler struct {
 	// Request headers that count as credentials, beside Authorization, Cookie and X-Api-Key.
 	CredentialHeaders []string `json:"credential_headers,omitempty"`
 
+	// Requests with one of these cookies neither read nor fill the cache. In this and the other
+	// lists of cookies and parameters, "*" stands for any text.
+	BypassCookies []string `json:"bypass_cookies,omitempty"`
+
+	// These cookies are removed from a request before the cache and the origin see it.
+	IgnoreCookies []string `json:"ignore_cookies,omitempty"`
+
+	// What tells requests apart, beside their URL and the response's Vary.
+	Key Key `json:"key,omitzero"`
+
+	// Who may purge by sending requests to the site. By default such requests go to the origin.
+	Purge *Purge `json:"purge,omitempty"`
+
+	// Adds the rules that suit an application: wordpress or nextjs.
+	Preset cache.Preset `json:"preset,omitempty"`
+
+	// Fetch and keep bodies in ranges of this size, which is at most the app's max_object.
+	Slice Size `json:"slice,omitempty"`
+
 	// Names the origin. Handlers with the same scope share entries. Default: a digest of the
 	// routes around the handler.
 	Scope string `json:"scope,omitempty"`
@@ -63,8 +82,24 @@ type Handler struct {
 	// Load the config even if a hit could skip an access rule or cross from one client to another.
 	AllowUnsafeOrder bool `json:"allow_unsafe_order,omitempty"`
 
-	app   *App
-	sites []site // one, unless the handler is in a named route that several sites invoke
+	app    *App
+	access cache.PurgeAccess
+	sites  []site // one, unless the handler is in a named route that several sites invoke
+}
+
+// Key says which requests share an entry.
+type Key struct {
+	// Query parameters that are left out of the key, and out of the request that fills it.
+	IgnoreQuery []string `json:"ignore_query,omitempty"`
+
+	// Order the parameters by name, in the key and in that request.
+	SortQuery bool `json:"sort_query,omitempty"`
+
+	// Request headers whose values join the key.
+	Headers []string `json:"headers,omitempty"`
+
+	// Cookies whose values join the key. They do not count as credentials.
+	Cookies []string `json:"cookies,omitempty"`
 }
 
 type site struct {
@@ -91,7 +126,13 @@ func (h *Handler) Provision(ctx caddy.Context) error {
 	}
 	h.app = app.(*App)
 	h.app.servers[server.Name()] = server
-	return nil
+	if limit := h.app.maxObject(); h.Slice > limit {
+		return fmt.Errorf("slice is %d bytes, expected at most max_object (%d)", h.Slice, limit)
+	}
+	if h.Purge != nil {
+		h.access, err = h.Purge.access()
+	}
+	return err
 }
 
 // Validate reports settings that are wrong.
@@ -115,6 +156,12 @@ func (h *Handler) rules() cache.Rules {
 		StripSetCookie:       h.SetCookie == "strip",
 		Compress:             h.Compress,
 		CredentialHeaders:    h.CredentialHeaders,
+		BypassCookies:        h.BypassCookies,
+		IgnoreCookies:        h.IgnoreCookies,
+		Key:                  cache.KeyRules(h.Key),
+		Purge:                h.access,
+		Preset:               h.Preset,
+		Slice:                int64(h.Slice),
 	}
 	for status, ttl := range h.StatusTTL {
 		rules.StatusTTL[status] = time.Duration(ttl)
@@ -137,7 +184,7 @@ func (h *Handler) bind(hosts []*host.Host) error {
 
 // ServeHTTP implements [caddyhttp.MiddlewareHandler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	if err := h.app.bind(); err != nil {
+	if err := h.app.ready(); err != nil {
 		return err
 	}
 	for _, s := range h.sites {

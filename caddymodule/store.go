@@ -1,6 +1,11 @@
 package caddymodule
 
 import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
 	"github.com/caddyserver/caddy/v2"
 
 	"github.com/hotset/hotset/cache"
@@ -10,32 +15,87 @@ import (
 // before the old one is cleaned up, so a reload never finds it empty.
 var stores = caddy.NewUsagePool()
 
-type pooledStore struct{ *cache.Cache }
+// store is the cache, and the configs whose settings it has taken.
+type store struct {
+	*cache.Cache
 
-func (s pooledStore) Destruct() error { return s.Close() }
+	// started is set once the first config's tiers are attached. A purge before that would miss them.
+	started atomic.Bool
+
+	mu   sync.Mutex
+	apps []*App // the last is in force; there are two during a reload
+}
+
+// Destruct implements [caddy.Destructor].
+func (s *store) Destruct() error { return s.Close() }
 
 // acquireStore uses config only if there is no store yet.
-func acquireStore(config cache.Config) (*cache.Cache, error) {
+func acquireStore(config cache.Config) (*store, error) {
 	value, _, err := stores.LoadOrNew(appID, func() (caddy.Destructor, error) {
 		c, err := cache.New(config)
-		return pooledStore{c}, err
+		return &store{Cache: c}, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return value.(pooledStore).Cache, nil
-}
-
-func releaseStore() error {
-	_, err := stores.Delete(appID)
-	return err
+	return value.(*store), nil
 }
 
 // currentStore returns nil if no config uses the cache.
-func currentStore() (c *cache.Cache) {
+func currentStore() (s *store) {
 	stores.Range(func(_, value any) bool {
-		c = value.(pooledStore).Cache
+		s = value.(*store)
 		return false
 	})
-	return c
+	return s
+}
+
+// start gives a new store its tiers. One that runs already keeps its own until the reload is sure
+// to succeed.
+func (s *store) start(a *App) error {
+	if s.started.Load() {
+		return nil
+	}
+	if err := s.adopt(a); err != nil {
+		return err
+	}
+	s.started.Store(true)
+	return nil
+}
+
+// adopt puts a's settings in force.
+func (s *store) adopt(a *App) error {
+	if err := a.tiers.open(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.apps, a) {
+		return nil
+	}
+	s.apps = append(s.apps, a)
+	return s.apply(a)
+}
+
+func (s *store) apply(a *App) error {
+	config := a.config()
+	config.Tiers = a.tiers.list()
+	return errors.Join(a.tiers.reconfigure(), s.Reconfigure(config))
+}
+
+// release ends a's use of the store, which afterwards uses no tier that only a has.
+func (s *store) release(a *App) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	inForce := len(s.apps) > 0 && s.apps[len(s.apps)-1] == a
+	s.apps = slices.DeleteFunc(s.apps, func(other *App) bool { return other == a })
+	closed, err := stores.Delete(appID)
+	switch {
+	case closed || !inForce:
+		return err
+	case len(s.apps) > 0: // Caddy can still fail a load after its apps have started
+		return s.apply(s.apps[len(s.apps)-1])
+	}
+	s.started.Store(false)
+	return s.Reconfigure(a.config())
 }

@@ -77,3 +77,16 @@ func parseDuration(text string) (caddy.Duration, error) {
 	}
 	return caddy.Duration(d), nil
 }
+
+// hasPlaceholder reports whether text has to wait for the server's environment, which the program
+// that reads the Caddyfile may not share.
+func hasPlaceholder(text string) bool { return strings.Contains(text, "{") }
+
+// expand replaces placeholders. Its error does not quote text, which may be a secret.
+func expand(what, text string) (string, error) {
+	expanded, err := caddy.NewReplacer().ReplaceOrErr(text, true, true)
+	if err != nil {
+		return "", fmt.Errorf("%s has a placeholder that is empty or unknown, expected an {env.*} or {file.*} that is set", what)
+	}
+	return expanded, nil
+}

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -15,6 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/cache/admin"
+	"github.com/hotset/hotset/cache/disk"
+	"github.com/hotset/hotset/cache/redis"
 	_ "github.com/hotset/hotset/caddymodule" // the cache directive
 	"github.com/hotset/hotset/internal/rig/caddytest"
 )
@@ -22,20 +24,31 @@ import (
 func startCaddy(t *testing.T, options Options, originURL string) host {
 	port := caddytest.FreePort(t)
 	caddy := caddytest.Start(t, options.caddyfile(t, port, originURL))
-	return host{
-		url: fmt.Sprintf("http://127.0.0.1:%d", port),
-		stats: func() (stats cache.Stats) {
-			require.NoError(t, json.Unmarshal(caddy.AdminGet("/cache/stats"), &stats))
-			return stats
-		},
-	}
+	return host{url: fmt.Sprintf("http://127.0.0.1:%d", port), adminURL: caddy.AdminURL}
 }
 
 func startNetHTTP(t *testing.T, options Options, originURL string) host {
+	options.Tiers = openTiers(t, options)
 	c := newCache(t, options.Config)
 	route, err := c.Route(options.Rules)
 	require.NoError(t, err)
 	return serve(t, c, options.Outer.wrap(route.Middleware(options.Inner.wrap(newProxy(t, originURL)))))
+}
+
+// openTiers comes before newCache, so that the tiers are closed after the cache.
+func openTiers(t *testing.T, options Options) (tiers []cache.Tier) {
+	add := func(tier cache.Tier, err error) {
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = tier.Close() }) // scenarios break tiers on purpose
+		tiers = append(tiers, tier)
+	}
+	if dir := options.Disk.Dir; dir != "" {
+		add(disk.Open(disk.Config{Dir: dir, MaxSize: options.diskSize(), Policy: options.Policy, Optimize: options.Optimize}))
+	}
+	if options.Redis.URL != "" {
+		add(redis.Open(redis.Config{URL: options.Redis.URL}))
+	}
+	return tiers
 }
 
 func newCache(t *testing.T, config cache.Config) *cache.Cache {
@@ -48,7 +61,9 @@ func newCache(t *testing.T, config cache.Config) *cache.Cache {
 func serve(t *testing.T, c *cache.Cache, handler http.Handler) host {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return host{url: server.URL, stats: c.Stats}
+	adminServer := httptest.NewServer(admin.Handler(c))
+	t.Cleanup(adminServer.Close)
+	return host{url: server.URL, adminURL: adminServer.URL}
 }
 
 // newProxy passes the client's Host on, as Caddy's reverse_proxy does.

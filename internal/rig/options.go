@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -9,12 +10,19 @@ import (
 	"time"
 
 	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/cache/disk"
+	"github.com/hotset/hotset/cache/redis"
 )
 
 // Options describe a site once, for both hosts. The zero value is a bare cache.
 type Options struct {
 	cache.Config
 	cache.Rules
+
+	// Disk and Redis add those tiers, if their Dir or URL is set. Of their other fields only
+	// Disk.MaxSize is read, which is 64 MiB by default. Config.Tiers must be left empty.
+	Disk  disk.Config
+	Redis redis.Config
 
 	// Outer runs before the cache, and Inner between the cache and the proxy.
 	Outer, Inner Layer
@@ -53,12 +61,29 @@ func (o Options) spellings() map[string]string {
 		"StripSetCookie":       "set_cookie strip",
 		"Compress":             "compress " + strings.Join(o.Compress, " "),
 		"CredentialHeaders":    "credential_headers " + strings.Join(o.CredentialHeaders, " "),
+		"BypassCookies":        list("bypass_cookies", o.BypassCookies),
+		"IgnoreCookies":        list("ignore_cookies", o.IgnoreCookies),
+		"Key":                  keyBlock(o.Key),
+		"Purge":                purgeBlock(o.Purge),
+		"Preset":               fmt.Sprint("preset ", o.Preset),
+		"Slice":                fmt.Sprint("slice ", o.Slice),
 	}
 }
 
+func (o Options) diskSize() int64 { return cmp.Or(o.Disk.MaxSize, 64<<20) }
+
+func (o Options) tierLines() (lines []string) {
+	if o.Disk.Dir != "" {
+		lines = append(lines, fmt.Sprintf("disk %q %d", o.Disk.Dir, o.diskSize()))
+	}
+	if o.Redis.URL != "" {
+		lines = append(lines, fmt.Sprintf("redis %q", o.Redis.URL))
+	}
+	return lines
+}
+
 // directive spells the fields that are set in group, a cache.Config or a cache.Rules.
-func (o Options) directive(t *testing.T, group reflect.Value) string {
-	var lines []string
+func (o Options) directive(t *testing.T, group reflect.Value, lines ...string) string {
 	for field, value := range group.Fields() {
 		if value.IsZero() {
 			continue
@@ -78,8 +103,8 @@ func (o Options) directive(t *testing.T, group reflect.Value) string {
 // caddyfile is a site that answers for every host name on port.
 func (o Options) caddyfile(t *testing.T, port int, originURL string) string {
 	var global string
-	if config := reflect.ValueOf(o.Config); !config.IsZero() {
-		global = "{\n" + o.directive(t, config) + "\n}\n"
+	if config := reflect.ValueOf(o.Config); !config.IsZero() || o.tierLines() != nil {
+		global = "{\n" + o.directive(t, config, o.tierLines()...) + "\n}\n"
 	}
 	handlers := fmt.Sprintf("%s\n%s\nreverse_proxy %s", o.directive(t, reflect.ValueOf(o.Rules)), o.Inner.Caddyfile, originURL)
 	if o.Inner.Caddyfile != "" {
@@ -101,4 +126,28 @@ func statusTTLs(ttls map[int]time.Duration) string {
 		lines = append(lines, fmt.Sprintf("ttl %v %d", ttl, status))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// list is one line, or nothing if there are no values.
+func list(name string, values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return name + " " + strings.Join(values, " ") + "\n"
+}
+
+func keyBlock(key cache.KeyRules) string {
+	lines := list("ignore_query", key.IgnoreQuery) + list("headers", key.Headers) + list("cookies", key.Cookies)
+	if key.SortQuery {
+		lines += "sort_query\n"
+	}
+	return "key {\n" + lines + "}"
+}
+
+func purgeBlock(access cache.PurgeAccess) string {
+	var networks []string
+	for _, network := range access.Allow {
+		networks = append(networks, network.String())
+	}
+	return "purge {\n" + list("allow", networks) + list("token", strings.Fields(access.Token)) + "}"
 }

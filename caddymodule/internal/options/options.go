@@ -23,6 +23,9 @@ type Option struct {
 
 	// Set takes the arguments.
 	Set func(args []string) error
+
+	// Open, in place of all the above, returns how to read the option's own block.
+	Open func() Block
 }
 
 // Flag is an option without arguments.
@@ -65,6 +68,10 @@ type Block struct {
 	Elsewhere Table
 	Hint      string
 
+	// Foreign says what to write in place of another program's options. For a name that is also
+	// among Options, that is said only when the option's form is wrong.
+	Foreign map[string]string
+
 	// Validate checks the settings as a whole. Its error is reported at the line from which on it
 	// has held, since a later option may make up for an earlier one.
 	Validate func() error
@@ -95,7 +102,10 @@ func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
 	name := d.Val()
 	option, known := b.Options[name]
 	_, misplaced := b.Elsewhere[name]
+	advice := b.Foreign[name]
 	switch {
+	case !known && advice != "":
+		return d.Errf("%s %s", name, advice)
 	case !known && misplaced:
 		return d.Errf("%s %s", name, b.Hint)
 	case !known:
@@ -104,7 +114,13 @@ func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
 		return d.Errf("%s is already set on line %d, expected it once", name, seen[name])
 	}
 	seen[name] = d.Line()
+	if option.Open != nil {
+		return option.Open().parseNested(d)
+	}
 	usage := strings.TrimSpace(name + " " + option.Usage)
+	if advice != "" {
+		usage += "; " + advice
+	}
 	args := d.RemainingArgs()
 	if len(args) < option.Min || option.Max >= 0 && len(args) > option.Max || slices.Contains(args, "") {
 		return d.Errf("wrong arguments for %s, expected: %s", name, usage)
@@ -116,6 +132,18 @@ func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
 		return d.WrapErr(fmt.Errorf("%s: %w", name, err))
 	}
 	return nil
+}
+
+// parseNested reads an option's own block, which must not be empty.
+func (b Block) parseNested(d *caddyfile.Dispenser) error {
+	name, own := d.Val(), d.NewFromNextSegment()
+	own.Next()
+	if !own.NextArg() && !own.NextBlock(0) {
+		return d.Errf("%s is empty, expected a block of options: %s", name, b.names())
+	}
+	own.Reset()
+	own.Next()
+	return b.Parse(own)
 }
 
 func opensBlock(d *caddyfile.Dispenser) bool {

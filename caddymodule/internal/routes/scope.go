@@ -3,6 +3,7 @@ package routes
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"hash"
 	"maps"
@@ -23,13 +24,20 @@ func scopeOf(places []place, listen []string) string {
 			}
 		}
 		d.steps(p.before, (*handler).shapesRequest)
-		d.line("cache", string(encode(p.handler.fields)))
+		d.line("cache", string(encode(storageOptions(p.handler))))
 		d.steps(p.behind, func(h *handler) bool { return !h.isInert() })
 	}
 	if d.unsure {
 		d.line("ports", strings.Join(ports(listen), " "))
 	}
 	return hex.EncodeToString(d.Sum(nil)[:16])
+}
+
+// storageOptions leaves out who may purge, which can differ from machine to machine and is a secret.
+func storageOptions(cache *handler) map[string]json.RawMessage {
+	fields := maps.Clone(cache.fields)
+	delete(fields, "purge")
+	return fields
 }
 
 type digest struct {
