@@ -41,8 +41,7 @@ func RunHandler(t *testing.T, build func(c *cache.Cache, origin http.Handler) ht
 
 // host is a running server with the cache in it.
 type host struct {
-	url   string
-	stats func() cache.Stats
+	url, adminURL string
 }
 
 func play(t *testing.T, options Options, start func(*testing.T, Options, string) host, scenario Scenario) {

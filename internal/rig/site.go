@@ -12,8 +12,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/hotset/hotset/cache"
 )
 
 // Site is a host with the cache in it, as its clients see it. They send no field unasked but
@@ -21,16 +19,16 @@ import (
 type Site struct {
 	URL    string
 	Origin *Origin
-	Stats  func() cache.Stats
 
 	t         *testing.T
+	adminURL  string
 	transport *http.Transport
 }
 
 func newSite(t *testing.T, h host, origin *Origin) *Site {
 	transport := &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32}
 	t.Cleanup(transport.CloseIdleConnections)
-	return &Site{URL: h.url, Origin: origin, Stats: h.stats, t: t, transport: transport}
+	return &Site{URL: h.url, Origin: origin, adminURL: h.adminURL, t: t, transport: transport}
 }
 
 // Get is [Site.Do] with GET.
@@ -77,12 +75,17 @@ func (s *Site) AwaitWaiting(n int) {
 	}
 }
 
-// Settle returns once nothing is being compressed, and every fetch has ended or stands at a
-// closed gate.
+// Settle returns once nothing is being compressed or written, and every fetch has ended or stands
+// at a closed gate.
 func (s *Site) Settle() {
 	s.t.Helper()
 	settled := func() bool {
 		stats := s.Stats()
+		for _, tier := range stats.Tiers {
+			if tier.QueuedWrites > 0 {
+				return false
+			}
+		}
 		return int64(stats.Fills) <= s.Origin.held() && stats.Compressing == 0
 	}
 	if !await(settled) {
