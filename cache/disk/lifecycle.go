@@ -38,6 +38,7 @@ func (b *backend) watch() {
 		case <-ticker.C:
 		}
 		monitor, v := b.env.Health, b.volume.Load()
+		monitor.Remind()
 		rested := monitor.Rested(restTicks * b.env.Tick)
 		switch {
 		case v == nil:

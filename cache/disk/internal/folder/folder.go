@@ -42,6 +42,7 @@ const (
 	Write
 	Remove
 	List
+	Sweep
 )
 
 // Fault runs before each call, and fails or delays it. Tests stand in for a bad disk with it.
@@ -135,6 +136,9 @@ func (f *Folder) Probe(size int64) error {
 
 // Sweep removes what a killed process was writing.
 func (f *Folder) Sweep() error {
+	if err := f.fault.before(Sweep); err != nil {
+		return err
+	}
 	names, err := f.list(draftsName)
 	for _, name := range names {
 		err = errors.Join(err, f.remove(draftPath(name)))

@@ -2,19 +2,30 @@ package health
 
 import (
 	"errors"
+	"io/fs"
 	"strings"
 	"syscall"
+
+	"github.com/hotset/hotset/cache/disk/internal/folder"
 )
 
-func describe(err error) string {
-	text, _, _ := strings.Cut(err.Error(), "\n") // the first of joined errors is the cause
+func describe(err error) (kind, text string) {
+	text, _, _ = strings.Cut(err.Error(), "\n") // the first of joined errors is the cause
 	switch {
+	case errors.Is(err, ErrSlow):
+		return ErrSlow.Error(), text
+	case errors.Is(err, folder.ErrVanished):
+		return folder.ErrVanished.Error(), text
+	case errors.Is(err, fs.ErrNotExist):
+		kind = folder.ErrVanished.Error()
 	case full(err):
-		return "the disk is full: " + text
+		kind = "the disk is full"
 	case errors.Is(err, syscall.EROFS):
-		return "the disk is read-only: " + text
+		kind = "the disk is read-only"
+	default:
+		kind = "the disk failed"
 	}
-	return text
+	return kind, kind + ": " + text
 }
 
 func full(err error) bool {

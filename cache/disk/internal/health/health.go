@@ -32,13 +32,13 @@ type Monitor struct {
 	problem atomic.Pointer[problem] // written under mu
 
 	mu       sync.Mutex
+	logged   *problem // the last that was
 	loggedAt time.Time
 }
 
 type problem struct {
-	text   string
-	since  time.Time
-	logged bool
+	kind, text string
+	since      time.Time
 }
 
 // New returns the monitor of a healthy disk.
@@ -120,15 +120,28 @@ func (m *Monitor) fail(err error, stalled bool) {
 	if stalled {
 		m.stalled.Store(true)
 	}
-	if m.problem.Load() != nil {
-		return
+	if m.problem.Load() == nil {
+		p := &problem{since: time.Now()}
+		p.kind, p.text = describe(err)
+		m.log(p)
+		m.problem.Store(p)
 	}
-	p := &problem{text: describe(err), since: time.Now(), logged: time.Since(m.loggedAt) > quietPeriod}
-	if p.logged {
-		m.loggedAt = p.since
+}
+
+// Remind logs a problem that began in the quiet period, and has outlasted it.
+func (m *Monitor) Remind() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p := m.problem.Load(); p != nil && p != m.logged {
+		m.log(p)
+	}
+}
+
+func (m *Monitor) log(p *problem) {
+	if m.logged == nil || m.logged.kind != p.kind || time.Since(m.loggedAt) > quietPeriod {
+		m.logged, m.loggedAt = p, time.Now()
 		m.Logger().Error("disk tier is degraded; caching goes on in memory", "problem", p.text)
 	}
-	m.problem.Store(p)
 }
 
 // Recover notes that the disk works.
@@ -136,7 +149,7 @@ func (m *Monitor) Recover() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.stalled.Store(false)
-	if p := m.problem.Swap(nil); p != nil && p.logged {
+	if p := m.problem.Swap(nil); p != nil && p == m.logged {
 		m.Logger().Info("disk tier has recovered")
 	}
 }

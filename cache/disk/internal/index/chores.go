@@ -13,6 +13,7 @@ type chores struct {
 	softened  []*File
 	heated    map[*File]struct{}
 	withdrawn int // files that will be doomed once they are renamed
+	unread    int // among doomed and removed
 }
 
 func (c *chores) heat(f *File) {
@@ -76,7 +77,10 @@ func (x *Index) Unsynced() []*File {
 func (x *Index) Synced(n int) {
 	for range n {
 		x.mu.Lock()
-		x.unlabel(shift(&x.chores.removed))
+		f := shift(&x.chores.removed)
+		if x.unlabel(f); f.unread {
+			x.chores.unread--
+		}
 		x.mu.Unlock()
 	}
 }

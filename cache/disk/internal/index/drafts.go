@@ -18,7 +18,7 @@ func (x *Index) Begin(e *store.Entry, offset, length int64, cost time.Duration) 
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	s := x.slotOf(e)
-	if s != nil && (s.draft != nil || s.current.sent > e.Sent) || f.charge > x.capacity() {
+	if s != nil && (s.draft != nil || s.current.sent > e.Sent) || length > x.capacity() || f.charge > x.capacity() {
 		return nil
 	}
 	known := s != nil

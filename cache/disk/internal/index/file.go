@@ -52,6 +52,7 @@ type File struct {
 	state    state
 	softened bool // waits for that write
 	recorded bool // the journal has a purge that removes it
+	unread   bool // nothing is known of it but its name
 }
 
 // slot is a variant's place in the policy. It outlives the variant's versions, and pays for the

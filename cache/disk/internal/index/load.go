@@ -112,14 +112,18 @@ func (x *Index) place(f *File, e *store.Entry, heat uint8) {
 }
 
 // Discard has a file of an earlier start removed. It reports false if that was loaded already.
-func (x *Index) Discard(c *Claim, size int64) bool {
+// An unread file may be sound and may match any purge, so all are recorded until it is gone.
+func (x *Index) Discard(c *Claim, size int64, unread bool) bool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if c.taken {
 		return false
 	}
 	c.taken = true
-	f := &File{Name: c.Name, charge: chargeFor(size)}
+	f := &File{Name: c.Name, charge: chargeFor(size), unread: unread}
+	if unread {
+		x.chores.unread++
+	}
 	x.used += f.charge
 	x.doom(f)
 	return true

@@ -26,7 +26,7 @@ func (x *Index) Purge(filter *purge.Filter, now time.Time, covered bool, matched
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	o := Outcome{Purge: format.Purge{Serial: x.nextSerial(), At: now.UnixNano(), Filter: filter}}
+	o := Outcome{Purge: format.Purge{Serial: x.nextSerial(), At: now.UnixNano(), Filter: filter}, Owed: x.chores.unread > 0}
 	if x.rules != nil && !covered {
 		o.Owed = true
 		x.rules.add(o.Purge)

@@ -59,7 +59,7 @@ func (j *journal) add(p format.Purge) {
 func (j *journal) last() (number int, crowded bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.count, j.bytes > j.limit/4
+	return j.count, j.bytes > j.limit/4 || len(j.entries) > 0 && j.entries[0].purge.Filter.All
 }
 
 // trim forgets the purges up to a number.

@@ -24,8 +24,10 @@ const (
 	maxOnDemand = 4 * store.MaxVariants
 )
 
-// errVoid marks a file that belongs to a journal that is lost.
-var errVoid = errors.New("the file is of another journal")
+var (
+	errVoid    = errors.New("the file belongs to a journal that is lost")
+	errTooMany = errors.New("too many files to load on demand")
+)
 
 // listings holds the names in each shard, from when somebody first needs them. Nothing is written
 // during the load, so they stay complete.
@@ -55,6 +57,7 @@ func (v *Volume) list(ls *listings, shard int) ([]index.Claim, error) {
 
 // load reads the head of every file. It reports false if the volume was closed first.
 func (v *Volume) load() bool {
+	v.persist(v.folder.Sweep)
 	ls := v.listings.Load()
 	var wg sync.WaitGroup
 	for first := range loaders {
@@ -65,7 +68,6 @@ func (v *Volume) load() bool {
 		})
 	}
 	wg.Wait()
-	v.persist(v.folder.Sweep)
 	if v.stopped.Err() != nil {
 		return false
 	}
@@ -118,7 +120,7 @@ func (v *Volume) loadRange(ls *listings, near format.Name, compare func(format.N
 		claims = claims[sort.Search(len(claims), func(i int) bool { return compare(claims[i].Name) >= 0 }):]
 		for i := 0; err == nil && i < len(claims) && compare(claims[i].Name) == 0; i++ {
 			if i == maxOnDemand {
-				return errors.ErrUnsupported
+				return errTooMany
 			}
 			err = v.loadFile(&claims[i])
 		}
@@ -141,7 +143,9 @@ func (v *Volume) loadFile(c *index.Claim) error {
 			return err
 		}
 	}
-	if v.index.Discard(c, size) && !errors.Is(err, errVoid) {
+	void := errors.Is(err, errVoid)
+	unread := !void && !errors.Is(err, format.ErrDamaged)
+	if v.index.Discard(c, size, unread) && !void {
 		v.countLoss(c.Name, err)
 	}
 	return nil

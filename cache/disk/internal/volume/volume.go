@@ -103,6 +103,8 @@ func (v *Volume) replay(config policy.Config) error {
 // Start loads the index and then keeps the folder in order, in the background.
 func (v *Volume) Start() {
 	v.running.Go(func() {
+		_, err := v.journal.flush() // what it has inherited
+		v.failWrite(err)
 		if v.load() {
 			v.upkeep()
 		}

@@ -128,8 +128,10 @@ func (w *writer) makeRoom() {
 	if length := w.written + int64(w.filled); w.expected >= 0 && length > w.expected || !w.v.index.Grow(w.draft, length) {
 		w.Abort()
 	}
-	for w.err == nil && w.v.index.Overfull() {
-		w.call(w.v.reapOne)
+	for start := time.Now(); w.err == nil && w.v.index.Overfull(); {
+		if w.call(w.v.reapOne); time.Since(start) > w.v.env.Call {
+			w.Abort()
+		}
 	}
 }
 
