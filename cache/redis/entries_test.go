@@ -184,3 +184,25 @@ func TestAFullRedisStillServesAndPurges(t *testing.T) {
 		return b.find(entry("/new", "")) != nil
 	})
 }
+
+// The keys of one URL all go to one of the doorkeeper's 1024 shards, so each stands for 1024 of a crawl.
+func TestACrawlDoesNotPassTheDoorkeeper(t *testing.T) {
+	server, a, _ := pair(t)
+	repeated := func(i int) bool {
+		_, repeated := a.Find(t.Context(), store.Key{Host: host, Target: "/", Extra: strconv.Itoa(i)}, nil)
+		return repeated
+	}
+	keys, passed := scaled(3500, 100_000), 0
+	for i := range keys {
+		if repeated(i) {
+			passed++
+		}
+		if i > 900 && i%100 == 0 {
+			require.True(t, repeated(i-900), "a recent key is remembered across a rotation")
+		}
+	}
+	t.Logf("%.2f%% of %d new keys passed", 100*float64(passed)/float64(keys), keys)
+	assert.Less(t, passed, keys/50)
+	shard := server.Client.Keys(t.Context(), "*:seen").Val()[0]
+	assert.LessOrEqual(t, server.Client.StrLen(t.Context(), shard).Val(), int64(3076))
+}

@@ -113,7 +113,7 @@ func cutOff(t *testing.T, server *redistest.Server) (p *peer, reconnect func()) 
 	acl := func(rules ...string) {
 		require.NoError(t, server.Client.ACLSetUser(t.Context(), "node", rules...).Err())
 	}
-	acl("on", ">secret", "~hotset:*", "+@all")
+	acl("on", ">secret", "~hotset:*", "+@all", "-@dangerous")
 	p = join(t, with("redis://node:secret@"+server.Addr, calm))
 	acl("off")
 	require.NoError(t, server.Client.ClientKillByFilter(t.Context(), "user", "node").Err())

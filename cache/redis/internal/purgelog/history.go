@@ -12,8 +12,12 @@ const (
 	// retained is how much of the log is kept, in Redis and on each node, in the units of an offset.
 	retained = 8 << 20
 
-	// maxGeneral bounds the purges that a check tries one by one.
-	maxGeneral = 1024
+	// A stamp is renewed once the log has entered another stride, which leaves a sweep three more.
+	stride = retained / 4
+
+	// maxGeneral bounds the purges that a check tries one by one. A stamp is renewed after manyGeneral.
+	maxGeneral  = 1024
+	manyGeneral = 64
 
 	// MaxURLs is the most URLs that a purge deletes from Redis itself. A sweep does it for more.
 	MaxURLs = 256
@@ -25,7 +29,7 @@ type history struct {
 	index     index
 	base, end Position // it has the purges after base, up to end
 	applied   Position // the node has applied every purge up to here; zero until end has caught up with it
-	wide      uint64   // the offset of the last purge that only a sweep deletes from Redis
+	wide      uint64   // the offset of the last purge that calls for a sweep
 }
 
 func (h *history) reset(base Position) {
@@ -50,7 +54,8 @@ func (h *history) add(events []event) {
 }
 
 func needsSweep(f *purge.Filter) bool {
-	return f.All || len(f.Prefixes)+len(f.Hosts)+len(f.Tags)+len(f.Bans) > 0 || len(f.URLs) > MaxURLs
+	general := f.All || len(f.Prefixes)+len(f.Hosts)+len(f.Bans) > 0
+	return general || !f.Soft && (len(f.Tags) > 0 || len(f.URLs) > MaxURLs)
 }
 
 func (h *history) setApplied(p Position) {
@@ -65,7 +70,7 @@ func (h *history) stamp() (Position, bool) {
 	return h.applied, h.applied != Position{}
 }
 
-// check returns the verdict on an entry, and the position up to which that holds.
+// check returns the verdict on an entry, and a newer stamp for it if its own is getting old.
 func (h *history) check(e *store.Entry, stamp Position, now time.Time) (Verdict, Position) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
@@ -79,14 +84,17 @@ func (h *history) check(e *store.Entry, stamp Position, now time.Time) (Verdict,
 	if s, found := h.index.step(stamp.Offset); stamp != h.base && (!found || s.mark != stamp.Mark) {
 		return Unknown, stamp
 	}
-	return h.index.check(e, stamp.Offset, now), h.end
+	verdict, general := h.index.check(e, stamp.Offset, now), h.index.general
+	if n := len(general) - manyGeneral; stamp.Offset/stride < h.end.Offset/stride || n >= 0 && general[n].offset > stamp.Offset {
+		return verdict, h.end
+	}
+	return verdict, stamp
 }
 
 // sweepGoal returns the position that the last sweep should have reached.
 func (h *history) sweepGoal() Position {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	const stride = retained / 4
 	return Position{Epoch: h.end.Epoch, Offset: max(h.wide, h.end.Offset/stride*stride)}
 }
 

@@ -154,7 +154,8 @@ func (l *Log) Check(e *store.Entry, stamp Position) Verdict {
 	return max(own, logged)
 }
 
-// Review is [Log.Check] by the log alone. It also returns a stamp for the entry as it is now.
+// Review is [Log.Check] by the log alone. It also returns the stamp that the entry, as it is now,
+// should have.
 func (l *Log) Review(e *store.Entry, stamp Position) (Verdict, Position) {
 	return l.history.check(e, stamp, clock.Now())
 }
