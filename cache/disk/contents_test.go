@@ -38,6 +38,7 @@ func TestACrawlWritesAlmostNothing(t *testing.T) {
 	const count = 180_000 // more than both generations of the doorkeeper hold
 	r := newRig(t, 16<<20)
 	r.pass("/crawl/", count, small)
+	t.Logf("%.2f%% written", 100*float64(r.Stats().Writes)/count)
 	assert.Less(t, r.Stats().Writes, int64(count/100))
 }
 

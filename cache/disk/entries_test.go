@@ -197,11 +197,15 @@ func TestHitsAreServedWhileTheIndexLoads(t *testing.T) {
 	r.put("/a", large)
 	r.Put(variantOf("/b", 1), always)
 	r.Put(variantOf("/b", 2), always)
-	r.restartLoading()
+	finish := r.restartLoading()
 
 	assert.True(t, r.has("/a"))
 	assert.Len(t, r.get("/b").Body, 2)
 	assert.False(t, r.has("/c"))
+
+	go finish()
+	r.put("/c", small)
+	assert.True(t, r.has("/c"), "a write waits for the load")
 }
 
 // The fixture is a folder as a kill left it, just after a purge. Its entries are fresh for a century.

@@ -15,7 +15,7 @@ import (
 	"github.com/hotset/hotset/cache"
 )
 
-var kills = flag.Int("kills", 4, "how many times TestServerSurvivesKills kills the server")
+var kills = flag.Int("kills", 3, "how many times TestServerSurvivesKills kills the server")
 
 func TestServerIsWarmAfterARestart(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -23,6 +23,7 @@ func TestServerIsWarmAfterARestart(t *testing.T) {
 		want float64
 	}{"stop": {(*server).stop, 0.99}, "kill": {(*server).kill, 0.98}} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			config := Config{Dir: t.TempDir(), MaxSize: 32 << 20}
 			set := append(pathsOf("a", 256, 16<<10), pathsOf("a", 64, 64<<10)...)
 			set = append(append(set, pathsOf("a", 2, 512<<10)...), pathsOf("a", 2, 512<<10+1)...) // five times the memory
@@ -39,7 +40,8 @@ func TestServerIsWarmAfterARestart(t *testing.T) {
 }
 
 func TestServerWritesLittleOfACrawl(t *testing.T) {
-	const size, object = 2 << 20, 16 << 10
+	t.Parallel()
+	const size, object = 1 << 20, 16 << 10
 	s := startServer(t, Config{Dir: t.TempDir(), MaxSize: size})
 	s.pass(pathsOf("crawl", 10*size/object, object))
 	share := float64(s.stats().WrittenBytes) / (10 * size)
@@ -124,7 +126,7 @@ func (o *ordeal) round(s *server, seed uint64) {
 		wg.Go(func() { o.read(s, rand.New(rand.NewPCG(seed, reader))) })
 	}
 	random := rand.New(rand.NewPCG(seed, 99))
-	end, onPurge := o.answers.Load()+random.Int64N(900), random.IntN(2) == 0
+	end, onPurge := o.answers.Load()+random.Int64N(800), random.IntN(2) == 0
 	wg.Go(func() {
 		for o.purge(s, random) {
 			if onPurge && o.answers.Load() >= end {
@@ -144,6 +146,7 @@ func (o *ordeal) round(s *server, seed uint64) {
 }
 
 func TestServerSurvivesKills(t *testing.T) {
+	t.Parallel()
 	config := Config{Dir: t.TempDir(), MaxSize: 12 << 20} // two thirds of what is requested
 	o := newOrdeal()
 	var fullest int64

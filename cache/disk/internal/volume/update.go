@@ -66,7 +66,7 @@ func (v *Volume) rewrite(f *index.File, durably bool, change func(*format.Head) 
 }
 
 func (v *Volume) copy(f *index.File, fresh *store.Entry, valid tier.Valid) {
-	if !v.writable(v.env.Call / 10) {
+	if !v.writableSoon() {
 		return
 	}
 	r := v.open(f)

@@ -36,7 +36,7 @@ type writer struct {
 // Create is [tier.Files.Create].
 func (v *Volume) Create(key store.Key, response store.Response, length int64) tier.Writer {
 	e := store.NewEntry(key, response, nil)
-	if !v.writable(v.env.Call/10) || v.checking(e) {
+	if !v.writableSoon() || v.checking(e) {
 		return nil
 	}
 	if w := v.begin(e, length); w != nil {
@@ -59,7 +59,14 @@ func (v *Volume) Put(e *store.Entry, valid tier.Valid) {
 		v.index.Touch(f)
 		return
 	}
-	if valid() && !(v.writable(v.env.Call) && v.put(e, valid)) {
+	if !valid() {
+		return
+	}
+	if v.listings.Load() != nil { // the wait may be long
+		v.index.Supersede(e)
+	}
+	// Waiting holds up the cache's queue, which then offers entries again at their next hit.
+	if !v.writable(time.Now().Add(v.env.Sync)) || !v.put(e, valid) {
 		v.index.Supersede(e)
 	}
 }
@@ -74,7 +81,7 @@ func (v *Volume) put(e *store.Entry, valid tier.Valid) bool {
 }
 
 // writable waits for the load, as until then nobody knows how much room there is.
-func (v *Volume) writable(patience time.Duration) bool {
+func (v *Volume) writable(deadline time.Time) bool {
 	if v.env.Health.Problem() != "" {
 		return false
 	}
@@ -85,9 +92,14 @@ func (v *Volume) writable(patience time.Duration) bool {
 	case <-v.loaded:
 		return true
 	case <-v.stopped.Done():
-	case <-time.After(time.Until(v.opened.Add(patience))):
+	case <-time.After(time.Until(deadline)):
 	}
 	return false
+}
+
+// writableSoon is for a request. It waits only just after the start, for a folder that loads at once.
+func (v *Volume) writableSoon() bool {
+	return v.writable(v.opened.Add(v.env.Call / 4))
 }
 
 func (v *Volume) begin(e *store.Entry, length int64) *writer {
