@@ -1,14 +1,12 @@
 package caddymodule
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/caddyserver/caddy/v2"
 
-	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/cache/admin"
 )
 
 func init() {
@@ -26,28 +24,19 @@ func (adminAPI) CaddyModule() caddy.ModuleInfo {
 
 // Routes implements [caddy.AdminRouter].
 func (adminAPI) Routes() []caddy.AdminRoute {
-	return []caddy.AdminRoute{
-		adminRoute(http.MethodGet, "/cache/stats", serveStats),
+	return []caddy.AdminRoute{{Pattern: "/cache/", Handler: caddy.AdminHandlerFunc(serveAdmin)}}
+}
+
+func serveAdmin(w http.ResponseWriter, r *http.Request) error {
+	switch store := currentStore(); {
+	case store == nil:
+		return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errors.New("the running config has no cache")}
+	case !store.started.Load():
+		return caddy.APIError{HTTPStatus: http.StatusServiceUnavailable, Err: errors.New("the cache has not started yet")}
+	default:
+		admin.Handler(store.Cache).ServeHTTP(w, r)
+		return nil
 	}
-}
-
-func adminRoute(method, path string, serve func(http.ResponseWriter, *http.Request, *cache.Cache) error) caddy.AdminRoute {
-	return caddy.AdminRoute{Pattern: path, Handler: caddy.AdminHandlerFunc(func(w http.ResponseWriter, r *http.Request) error {
-		if r.Method != method {
-			w.Header().Set("Allow", method)
-			return caddy.APIError{HTTPStatus: http.StatusMethodNotAllowed, Err: fmt.Errorf("method is %s, expected %s", r.Method, method)}
-		}
-		store := currentStore()
-		if store == nil {
-			return caddy.APIError{HTTPStatus: http.StatusNotFound, Err: errors.New("the running config has no cache")}
-		}
-		return serve(w, r, store.Cache)
-	})}
-}
-
-func serveStats(w http.ResponseWriter, _ *http.Request, store *cache.Cache) error {
-	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(store.Stats())
 }
 
 var _ caddy.AdminRouter = adminAPI{}

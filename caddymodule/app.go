@@ -14,6 +14,7 @@ import (
 
 	"github.com/hotset/hotset/cache"
 	"github.com/hotset/hotset/caddymodule/internal/host"
+	"github.com/hotset/hotset/caddymodule/internal/metrics"
 	"github.com/hotset/hotset/caddymodule/internal/routes"
 	"github.com/hotset/hotset/policy"
 )
@@ -99,9 +100,6 @@ func (a *App) Provision(ctx caddy.Context) error {
 	if err := a.validateLiterals(); err != nil {
 		return err
 	}
-	if err := a.planTiers(); err != nil {
-		return err
-	}
 	if err := a.checkRoutes(ctx); err != nil {
 		return err
 	}
@@ -112,8 +110,13 @@ func (a *App) Provision(ctx caddy.Context) error {
 	if err := events.(*caddyevents.App).On("started", reconfigure{a}); err != nil {
 		return err
 	}
-	a.store, err = acquireStore(a.config())
-	return err
+	if a.store, err = acquireStore(a.config()); err != nil {
+		return err
+	}
+	if err := a.planTiers(); err != nil {
+		return err
+	}
+	return ctx.GetMetricsRegistry().Register(metrics.Collector(a.store.Stats))
 }
 
 func (a *App) checkRoutes(ctx caddy.Context) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hotset/hotset/cache"
 	"github.com/hotset/hotset/caddymodule/internal/options"
+	"github.com/hotset/hotset/caddymodule/internal/souin"
 )
 
 func init() {
@@ -70,6 +71,7 @@ func (h *Handler) keyBlock() options.Block {
 			"headers":      options.List(&h.Key.Headers, "<name>..."),
 			"cookies":      options.List(&h.Key.Cookies, "<name>..."),
 		},
+		Foreign:  souin.Key,
 		Validate: func() error { return cache.Rules{Key: cache.KeyRules(h.Key)}.Validate() },
 	}
 }
@@ -91,6 +93,7 @@ func (a *App) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	return options.Block{
 		Options:   a.options(),
 		Elsewhere: new(Handler).options(),
+		Foreign:   souin.Global,
 		Hint:      "is a rule of one site, expected in that site's cache directive",
 		Validate:  a.validateLiterals,
 	}.Parse(d)
@@ -102,6 +105,7 @@ func (h *Handler) UnmarshalCaddyfile(d *caddyfile.Dispenser) error {
 	return options.Block{
 		Options:   h.options(),
 		Elsewhere: new(App).options(),
+		Foreign:   souin.Site,
 		Hint:      "sets up the store of all sites, expected in the cache block of the global options",
 		Validate:  h.Validate,
 	}.Parse(d)

@@ -2,6 +2,7 @@ package caddymodule
 
 import (
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,8 @@ type store struct {
 	// started is set once the first config's tiers are attached. A purge before that would miss them.
 	started atomic.Bool
 
+	logger atomic.Pointer[slog.Logger] // of the config in force
+
 	mu   sync.Mutex
 	apps []*App // the last is in force; there are two during a reload
 }
@@ -33,7 +36,9 @@ func (s *store) Destruct() error { return s.Close() }
 func acquireStore(config cache.Config) (*store, error) {
 	value, _, err := stores.LoadOrNew(appID, func() (caddy.Destructor, error) {
 		c, err := cache.New(config)
-		return &store{Cache: c}, err
+		s := &store{Cache: c}
+		s.logger.Store(config.Logger)
+		return s, err
 	})
 	if err != nil {
 		return nil, err
@@ -78,10 +83,13 @@ func (s *store) adopt(a *App) error {
 }
 
 func (s *store) apply(a *App) error {
+	s.logger.Store(a.logger)
 	config := a.config()
 	config.Tiers = a.tiers.list()
 	return errors.Join(a.tiers.reconfigure(), s.Reconfigure(config))
 }
+
+func (s *store) logHandler() slog.Handler { return s.logger.Load().Handler() }
 
 // release ends a's use of the store, which afterwards uses no tier that only a has.
 func (s *store) release(a *App) error {

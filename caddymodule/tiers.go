@@ -3,6 +3,7 @@ package caddymodule
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"sync"
 
@@ -72,7 +73,7 @@ func (a *App) planTiers() error {
 	if err != nil {
 		return err
 	}
-	a.tiers.redis = redis.Config{URL: url, Logger: a.logger}
+	a.tiers.redis = redis.Config{URL: url, Logger: slog.New(relay(a.store.logHandler))}
 	return validateRedis(url)
 }
 

@@ -31,7 +31,9 @@ func (h *Host) Serve(w http.ResponseWriter, r *http.Request, route *cache.Route,
 		vars[typeVar] = outer[0]
 		serve = withType(outer[0], serve)
 	}
-	_, err := route.Serve(w, r, origin(serve))
+	var result cache.Result // stays empty if Serve panics
+	defer func() { note(r, vars, result) }()
+	result, err := route.Serve(w, r, origin(serve))
 	return err
 }
 

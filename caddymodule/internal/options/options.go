@@ -69,7 +69,7 @@ type Block struct {
 	Hint      string
 
 	// Foreign says what to write in place of another program's options. For a name that is also
-	// among Options, that is said only when the option's form is wrong.
+	// among Options, theirs is the form with a block.
 	Foreign map[string]string
 
 	// Validate checks the settings as a whole. Its error is reported at the line from which on it
@@ -119,7 +119,7 @@ func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
 	}
 	usage := strings.TrimSpace(name + " " + option.Usage)
 	if advice != "" {
-		usage += "; " + advice
+		usage += "; with a block, " + name + " " + advice
 	}
 	args := d.RemainingArgs()
 	if len(args) < option.Min || option.Max >= 0 && len(args) > option.Max || slices.Contains(args, "") {

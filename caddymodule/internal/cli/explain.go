@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hotset/hotset/cache"
+)
+
+func printExplanation(p *printer, e *cache.Explanation) {
+	p.row("URL", e.URL)
+	p.row("Key", e.Key)
+	p.row("Doorkeeper", e.Doorkeeper)
+	p.row("Frequency", fmt.Sprint(e.Frequency))
+
+	p.heading("Last decision: " + e.Last.Reason)
+	if !e.Last.Time.IsZero() {
+		p.row("  When", e.Last.Time.Format(time.RFC3339))
+	}
+	if e.Last.Status != 0 {
+		p.row("  Status", fmt.Sprint(e.Last.Status))
+	}
+	p.field("  Why", e.Last.Why)
+	p.field("  Fix", e.Last.Fix)
+
+	if len(e.Variants) == 0 {
+		p.heading("Nothing is stored.")
+	}
+	for i, v := range e.Variants {
+		p.heading(fmt.Sprintf("Variant %d of %d, in %s", i+1, len(e.Variants), strings.Join(v.Tiers, " and ")))
+		if v.Key != e.Key {
+			p.row("  Key", v.Key)
+		}
+		printVariant(p, &v)
+	}
+}
+
+func printVariant(p *printer, v *cache.Entry) {
+	left := "fresh for " + seconds(v.TTL)
+	if v.TTL <= 0 {
+		left = "stale for " + seconds(-v.TTL)
+	}
+	p.row("  Response", fmt.Sprintf("%d, %s", v.Status, size(v.Bytes)))
+	p.field("  Type", v.ContentType)
+	p.field("  Encoding", v.Encoding)
+	p.field("  Range", v.Range)
+	p.row("  Age", seconds(v.Age)+", "+left)
+	p.row("  Lifetime", seconds(v.Lifetime)+", from "+v.Source)
+	if v.Anonymous {
+		p.row("  Audience", "requests without credentials")
+	}
+	p.field("  Vary", strings.Join(v.Vary, ", "))
+	p.field("  Tags", strings.Join(v.Tags, " "))
+	p.field("  Copies", strings.Join(v.Copies, ", "))
+	p.row("  Hits", humanize.Comma(v.Hits))
+}
