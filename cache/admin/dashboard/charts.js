@@ -12,14 +12,14 @@ function bar(...parts) {
   }));
 }
 
-// plot gives the means to draw on a grid whose x and y both run from 0 to 1.
-function plot(width, height) {
+// plot gives the means to draw on a grid whose x runs from 0 to 1, and whose y from low to high.
+function plot(width, height, low = 0, high = 1) {
   const left = 40, top = 18, bottom = height - 22;
   const x = (share) => left + share * (width - left);
-  const y = (share) => bottom - share * (bottom - top);
-  const grid = [0, 0.25, 0.5, 0.75, 1].map((share) => [
+  const y = (share) => bottom - (share - low) / (high - low) * (bottom - top);
+  const grid = [0, 1, 2, 3, 4].map((i) => low + i * (high - low) / 4).map((share) => [
     shape("line", { class: "rule", x1: left, x2: width, y1: y(share), y2: y(share) }),
-    shape("text", { x: left - 8, y: y(share) + 4, "text-anchor": "end" }, `${100 * share}%`),
+    shape("text", { x: left - 8, y: y(share) + 4, "text-anchor": "end" }, `${rounded(100 * share)}%`),
   ]);
   return {
     svg: (summary, ...marks) => shape("svg", { height, role: "img", "aria-label": summary }, grid, marks),
@@ -57,19 +57,27 @@ function historyChart(history, width) {
     return empty("No requests to chart yet. The cache keeps a sample for every 15 seconds of the last hour.");
   }
   const now = steps.at(-1).to;
-  const minutes = 2 * Math.ceil(Math.min(now - steps[0].from, 3600e3) / 120e3);
-  const at = (time) => Math.max(0, 1 - (now - time) / (minutes * 60e3));
+  const seconds = Math.max(120, (now - steps[0].from) / 1000);
+  const at = (time) => 1 - (now - time) / 1000 / seconds;
   const peak = Math.max(...steps.map((step) => step.rate));
   const words = (step) => `${clockTime(step.to)}: ${percent(step.hits, step.lookups)} hits, ${rounded(step.rate)} requests/s`;
   const p = plot(width, 226);
   return [
-    p.svg(`Hit ratio over the last ${minutes} minutes. At ${words(steps.at(-1))}.`,
+    p.svg(`Hit ratio over the last ${duration(seconds)}. At ${words(steps.at(-1))}.`,
       steps.map((step) => p.column("solid faint", at(step.from), at(step.from + 0.85 * (step.to - step.from)), 0.23 * step.rate / peak)),
       p.line("accent", steps.map((step) => step.lookups && [at((step.from + step.to) / 2), step.hits / step.lookups])),
       steps.map((step) => p.column("probe", at(step.from), at(step.to), 1, words(step))),
-      p.tick(0, `${minutes} min ago`, "start"), p.tick(0.5, `${minutes / 2} min ago`), p.tick(1, "now", "end")),
+      p.tick(0, `${duration(seconds)} ago`, "start"), p.tick(0.5, `${duration(seconds / 2)} ago`), p.tick(1, "now", "end")),
     legend(["accent", "Hit ratio"], ["faint", `Requests, up to ${rounded(peak)} a second`]),
   ];
+}
+
+// rangeOf returns bounds around some ratios, a multiple of 20 points apart so that the grid is round.
+function rangeOf(ratios) {
+  const low = 5 * Math.floor(20 * Math.min(...ratios));
+  const span = 20 * Math.max(1, Math.ceil((100 * Math.max(...ratios) - low) / 20));
+  const high = Math.min(100, low + span);
+  return [(high - span) / 100, high / 100];
 }
 
 function sizingChart({ sizing, policy }, width) {
@@ -80,17 +88,18 @@ function sizingChart({ sizing, policy }, width) {
   const at = (i) => (i + 0.5) / curve.length;
   const present = (curve.length - 1) / 2;
   const words = (e) => `${bytes(e.max_bytes)}: ${percent(e.hit_ratio)} of requests, ${percent(e.byte_hit_ratio)} of bytes`;
-  const p = plot(width, 200);
+  const p = plot(width, 240, ...rangeOf([...curve, lru].flatMap((e) => [e.hit_ratio, e.byte_hit_ratio])));
   const series = (tone, field) => [
     p.line(tone, curve.map((e, i) => [at(i), e[field]])),
     curve.map((e, i) => p.dot(tone, at(i), e[field], words(e))),
   ];
   return [
     p.svg(curve.map(words).join(". "),
+      series("blue", "byte_hit_ratio"),
       p.dot("gray", at(present), lru.hit_ratio, `LRU at ${words(lru)}`),
-      series("blue", "byte_hit_ratio"), series("accent", "hit_ratio"),
+      series("accent", "hit_ratio"),
       curve.map((e, i) => [
-        p.label(at(i), Math.max(e.hit_ratio, e.byte_hit_ratio), `${Math.round(100 * e.hit_ratio)}%`),
+        p.label(at(i), e.hit_ratio, `${Math.round(100 * e.hit_ratio)}%`),
         p.tick(at(i), bytes(e.max_bytes)),
       ])),
     legend(["accent", "Requests"], ["blue", "Bytes"], ["gray", "Requests under LRU"]),

@@ -7,7 +7,7 @@ function variant(entry) {
   return el("div.variant", facts(
     ["Variant", el("code", entry.key)],
     ["Status", String(entry.status)], ["Stored in", entry.tiers.join(", ")],
-    ["Age", duration(entry.age)], ["Lifetime", [duration(entry.lifetime), el("div.note", `from ${entry.source}`)]],
+    ["Age", duration(entry.age)], ["Lifetime", duration(entry.lifetime)], ["Lifetime from", entry.source],
     ["Fresh for", freshFor(entry)], ["Hits", count(entry.hits)], ["Size", bytes(entry.bytes)],
     ["Type", entry.content_type], ["Encoding", entry.encoding], ["Range", entry.range],
     ["Compressed copies", entry.copies?.join(", ")], ["Served to", entry.anonymous && "requests without credentials"],

@@ -68,7 +68,7 @@ function tier(t) {
     facts(
       ["Entries", onDisk && count(t.entries)], ["Hits", count(t.hits)],
       ["Writes", count(t.writes)], ["Written", bytes(t.written_bytes)], ["Queued writes", count(t.queued_writes)],
-      ["Evictions", onDisk && count(t.evictions)], ["Index in memory", onDisk && bytes(t.index_bytes)],
+      ["Evictions", onDisk && count(t.evictions)], ["Index size", onDisk && bytes(t.index_bytes)],
       ["Errors", count(t.errors)], ["Damaged", count(t.damaged)], ["Pending purges", !onDisk && count(t.pending_purges)]));
 }
 
@@ -84,7 +84,7 @@ function showFigures({ stats, history }) {
 function showTop({ entries }) {
   const rows = entries.map((entry) => [
     [
-      build(el("button.link", entry.url), { type: "button", value: entry.url, title: "Explain this URL" }, []),
+      Object.assign(el("button.link", entry.url), { value: entry.url, title: "Explain this URL" }),
       entry.range && el("span.note", entry.range),
     ],
     count(entry.hits), bytes(entry.bytes), freshFor(entry),

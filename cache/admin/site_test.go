@@ -1,0 +1,116 @@
+package admin_test
+
+import (
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/cache/admin"
+	"github.com/hotset/hotset/cache/redis"
+	"github.com/hotset/hotset/internal/rig/redistest"
+)
+
+const (
+	folder = "/ops/cache/"
+
+	// These would run a script, or load an image, if they were taken as markup.
+	markupTarget = `/find?q="><img/src=x/onerror=document.title='ran'></script>&a=%26`
+	markupTag    = `<img/src=x/onerror=document.title='ran'>`
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+// site is a cache in front of an origin, with its admin API on a socket.
+type site struct {
+	t      *testing.T
+	cache  *cache.Cache
+	front  http.Handler
+	server *httptest.Server
+}
+
+func newSite(t *testing.T, config cache.Config) *site {
+	t.Helper()
+	config.Logger = quiet
+	c, err := cache.New(config)
+	require.NoError(t, err)
+	t.Cleanup(func() { c.Close() })
+	s := &site{t: t, cache: c, front: c.Middleware(http.HandlerFunc(origin))}
+	s.server = httptest.NewServer(http.StripPrefix(folder, admin.Handler(c)))
+	t.Cleanup(s.server.Close)
+	return s
+}
+
+// origin tags each page with its first folder.
+func origin(w http.ResponseWriter, r *http.Request) {
+	section := strings.Split(r.URL.Path, "/")[1]
+	w.Header().Set("Cache-Control", "max-age=3600")
+	w.Header().Set("Cache-Tag", section)
+	switch section {
+	case "cart":
+		w.Header().Set("Cache-Control", "private")
+	case "video":
+		w.Write(make([]byte, 64<<10))
+	case "find":
+		w.Header().Set("Cache-Tag", markupTag)
+		w.Header().Set("Content-Type", "text/html; a="+markupTag)
+	}
+	io.WriteString(w, "a page")
+}
+
+// visit requests pages of example.com.
+func (s *site) visit(targets ...string) {
+	for _, target := range targets {
+		s.front.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, target, nil))
+	}
+}
+
+// call sends a request to the admin API. Header has names and values in turn.
+func (s *site) call(method, route, body string, header ...string) (*http.Response, string) {
+	s.t.Helper()
+	request, err := http.NewRequest(method, s.server.URL+folder+route, strings.NewReader(body))
+	require.NoError(s.t, err)
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	response, err := s.server.Client().Do(request)
+	require.NoError(s.t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(s.t, err)
+	return response, string(answer)
+}
+
+func get[T any](s *site, route string) (value T) {
+	s.t.Helper()
+	response, answer := s.call(http.MethodGet, route, "")
+	require.Equal(s.t, http.StatusOK, response.StatusCode, answer)
+	require.Equal(s.t, "application/json", response.Header.Get("Content-Type"))
+	require.NoError(s.t, json.Unmarshal([]byte(answer), &value))
+	return value
+}
+
+// stored lists the targets that a query of the entries finds.
+func (s *site) stored(query string) (targets []string) {
+	s.t.Helper()
+	for _, entry := range get[cache.EntryPage](s, "entries"+query).Entries {
+		targets = append(targets, strings.TrimPrefix(entry.URL, "http://example.com"))
+	}
+	return targets
+}
+
+// redisTier returns a tier and its server. Call it before newSite, so that it is closed after the cache.
+func redisTier(t *testing.T) (cache.Tier, *redistest.Server) {
+	t.Helper()
+	server := redistest.Start(t)
+	tier, err := redis.Open(redis.Config{URL: server.URL(), Logger: quiet})
+	require.NoError(t, err)
+	t.Cleanup(func() { tier.Close() })
+	return tier, server
+}
