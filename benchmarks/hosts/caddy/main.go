@@ -44,7 +44,7 @@ func (bench) CaddyModule() caddy.ModuleInfo {
 func (b *bench) Provision(caddy.Context) error {
 	switch b.Role {
 	case "fixed":
-		b.serve = site.Fixed()
+		b.serve = site.Fixed(http.Header{"Via": {"1.1 Caddy"}})
 	case "origin":
 		b.serve = site.Origin
 	default:

@@ -42,7 +42,7 @@ func main() {
 func handler(name string) http.Handler {
 	switch name {
 	case "fixed":
-		return site.Fixed()
+		return site.Fixed(nil)
 	case "origin":
 		return http.HandlerFunc(site.Origin)
 	}

@@ -4,6 +4,7 @@ package site
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -77,7 +78,8 @@ func Origin(w http.ResponseWriter, r *http.Request) {
 
 // Fixed returns the least that a handler can do to send what a hit sends: one map lookup, prepared
 // headers and one write. It knows the [Public] paths whose size is a power of two up to 1 MiB.
-func Fixed() http.HandlerFunc {
+// The extra fields are those that the host's proxy adds.
+func Fixed(extra http.Header) http.HandlerFunc {
 	type response struct {
 		header http.Header
 		body   []byte
@@ -86,6 +88,7 @@ func Fixed() http.HandlerFunc {
 	for size := 1; size <= len(noise()); size *= 2 {
 		h := http.Header{"Age": {"10"}, "Cache-Status": {"hotset; hit; ttl=3590"}, "Date": {time.Now().UTC().Format(http.TimeFormat)}}
 		describe(h, Public, size)
+		maps.Copy(h, extra)
 		responses[Path(Public, size)] = response{h, noise()[:size]}
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
