@@ -21,7 +21,6 @@ import (
 var (
 	traceFiles = flag.String("traces", "", "comma-separated `files` of key,size lines with numeric keys, plain or .zst")
 	traceSeeds = flag.Int("seeds", 10, "number of hash seeds to try on each trace")
-	traceScale = flag.Int64("scale", 1, "multiply the traces' sizes by this")
 )
 
 // targetPoints is how far an estimate may be from a full replay.
@@ -90,7 +89,6 @@ func readTrace(t *testing.T, path string) (trace []request, distinctBytes int64)
 		var r request
 		_, err := fmt.Sscanf(lines.Text(), "%d,%d", &r.key, &r.size)
 		require.NoError(t, err, lines.Text())
-		r.size *= *traceScale
 		trace = append(trace, r)
 		if !seen[r.key] {
 			seen[r.key] = true
