@@ -1,15 +1,20 @@
 package load
 
 import (
+	"errors"
 	"image/color"
+	"image/png"
+	"os"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
 )
 
-const barWidth = 20 // points
+const barWidth, margin = 20, 8 // points
 
 // barColors are Okabe and Ito's, which colour-blind readers can tell apart. A fixed-bytes handler
 // has a pale shade of its host's.
@@ -50,5 +55,16 @@ func drawChart(st standings, path string) error {
 	}
 	p.NominalX(sizes...)
 	p.X.Min, p.X.Max, p.Y.Max = -0.5, float64(len(sizes))-0.5, p.Y.Max*1.1
-	return p.Save(540, 270, path)
+	return savePNG(p, path)
+}
+
+// savePNG draws pixels, because an SVG's labels collide where its font is not installed.
+func savePNG(p *plot.Plot, path string) error {
+	canvas := vgimg.NewWith(vgimg.UseWH(540, 280), vgimg.UseDPI(144))
+	p.Draw(draw.Crop(draw.New(canvas), margin, -margin, margin, -margin))
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(png.Encode(file, canvas.Image()), file.Close())
 }

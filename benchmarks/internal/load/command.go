@@ -27,6 +27,9 @@ Scenarios:
 const examples = `  hotset-bench load --scenario hits,crawl --rounds 3
   hotset-bench load --update docs/performance.md`
 
+// maxSlowRounds caps the rounds of stampede and hitpath, to keep a whole run within ten minutes.
+const maxSlowRounds = 3
+
 type scenario struct {
 	name, about string
 	run         func(*lab) (section, error)

@@ -6,12 +6,16 @@ import (
 	"strconv"
 )
 
+// hitsPerRun is a count, because each trial by which go test fits a duration first collects a heap
+// of a million entries.
+const hitsPerRun = "300000x"
+
 var benchmarkLine = regexp.MustCompile(`(?m)^BenchmarkHit/entries=(\S+)\s+\d+\s+([\d.]+) ns/op`)
 
 // hitPath runs the cache package's own benchmark, which needs no sockets and so has every core.
 func hitPath(l *lab) (section, error) {
 	out, err := l.output("taskset", "-c", l.allCores, "go", "test", "-run", "^$", "-bench", "^BenchmarkHit$",
-		"-cpu", "1,2", "-benchtime", (l.duration / 4).String(), "-count", strconv.Itoa(l.rounds), module+"/cache")
+		"-cpu", "1,2", "-benchtime", hitsPerRun, "-count", strconv.Itoa(min(l.rounds, maxSlowRounds)), module+"/cache")
 	if err != nil {
 		return section{}, err
 	}

@@ -1,6 +1,9 @@
 package load
 
 import (
+	"bytes"
+	"image/color"
+	"image/png"
 	"io"
 	"os"
 	"path/filepath"
@@ -58,9 +61,15 @@ func TestRealServersUnderLoad(t *testing.T) {
 		doc, err := os.ReadFile(l.update)
 		require.NoError(t, err)
 		assert.Equal(t, "above\n<!-- figures: hits -->\n"+strings.TrimSuffix(figures, "\n")+"<!-- end -->\nbelow\n", string(doc))
-		chart, err := os.ReadFile(strings.TrimSuffix(l.update, "md") + "svg")
+		chart, err := os.ReadFile(strings.TrimSuffix(l.update, "md") + "png")
 		require.NoError(t, err)
-		assert.Contains(t, string(chart), fixedNetHTTP)
+		picture, err := png.Decode(bytes.NewReader(chart))
+		require.NoError(t, err)
+		var row []color.Color // just above the axis, where every bar passes
+		for x := range picture.Bounds().Dx() {
+			row = append(row, color.RGBAModel.Convert(picture.At(x, picture.Bounds().Dy()*4/5)))
+		}
+		assert.Subset(t, row, []color.Color{barColors[onNetHTTP], barColors[fixedNetHTTP]})
 	})
 
 	servers, err := l.start(cached)

@@ -33,7 +33,7 @@ func publish(path, name string, s section) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if name == "hits" {
-		if err := drawChart(s.standings, strings.TrimSuffix(path, filepath.Ext(path))+".svg"); err != nil {
+		if err := drawChart(s.standings, strings.TrimSuffix(path, filepath.Ext(path))+".png"); err != nil {
 			return err
 		}
 	}

@@ -19,8 +19,6 @@ const (
 	// The slow origin pauses before its header, and again between the halves of its body.
 	slowPause = 300 * time.Millisecond
 	slowHalf  = 8 * kib
-	// maxStampedes caps the rounds of this scenario, whose results vary little.
-	maxStampedes = 3
 )
 
 // slowOrigin notes when it first sent a byte.
@@ -48,7 +46,7 @@ func stampede(l *lab) (section, error) {
 	for _, s := range servers {
 		var most int64
 		var middle, longest []float64
-		for round := range min(l.rounds, maxStampedes) {
+		for round := range min(l.rounds, maxSlowRounds) {
 			before := l.settledFetches()
 			delays, err := l.rush(origin, fmt.Sprintf("http://%s/slow/%d", s.address, round))
 			if err != nil {
