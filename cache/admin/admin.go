@@ -1,9 +1,10 @@
 // Package admin serves a cache's admin API and dashboard over HTTP.
 //
-//	mux.Handle("/cache/", admin.Handler(c))
+//	mux.Handle("localhost/cache/", admin.Handler(c))
 //
 // The handler has no authentication. Whoever reaches it can purge the cache and read every stored
 // URL, so serve it on loopback or behind access control, and never behind the cache itself.
+// Nor does it check Host: name the host in the pattern, as above, against DNS rebinding.
 package admin
 
 import (
