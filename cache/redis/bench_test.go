@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/hotset/hotset/internal/purge"
 	"github.com/hotset/hotset/internal/rig/redistest"
 	"github.com/hotset/hotset/internal/tier"
 )
@@ -73,13 +72,8 @@ func BenchmarkSweep(b *testing.B) {
 	for i := range 100_000 {
 		p.put(entry(fmt.Sprint("/", i), "body"))
 	}
-	swept := func() string { return server.Client.HGet(b.Context(), "hotset:v1:sweep", "swept").Val() }
 	for b.Loop() {
-		require.NoError(b, p.purge(purge.Order{Tags: []string{"tag"}}))
-		catchUp(server, p)
-		for began := time.Now(); swept() != p.node.Bookmark(); time.Sleep(10 * time.Millisecond) {
-			require.Less(b, time.Since(began), 2*time.Minute)
-		}
+		sweep(server, p)
 	}
 }
 

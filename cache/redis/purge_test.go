@@ -90,20 +90,12 @@ func TestEntriesOutliveTheLog(t *testing.T) {
 	kept, stale := entry("/kept", ""), entry("/stale", "", "tag")
 	a.put(kept, stale)
 	require.NoError(t, a.purge(purge.Order{Tags: []string{"tag"}, Soft: true}))
-	heads := func() (all string) {
-		for _, key := range entryKeys(t, server) {
-			all += fmt.Sprint(server.Client.HGetAll(t.Context(), key).Val())
-		}
-		return all
-	}
 	for range 3 {
 		for range 3 {
 			flood(a)
 		}
-		catchUp(server, a, b)
-		before := heads()
-		require.NoError(t, a.purge(purge.Order{Tags: []string{"other"}}))
-		eventually(t, "a sweep renews the stamps", func() bool { return heads() != before })
+		sweep(server, a)
+		catchUp(server, b)
 	}
 	assert.Less(t, server.Client.MemoryUsage(t.Context(), logKey, 0).Val(), int64(11<<20))
 	newcomer := join(t, with(server.URL(), calm))

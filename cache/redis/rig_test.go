@@ -176,6 +176,15 @@ func catchUp(server *redistest.Server, peers ...*peer) {
 	}
 }
 
+// sweep causes a sweep, and returns when it has ended.
+func sweep(server *redistest.Server, p *peer) {
+	require.NoError(p.t, p.purge(purge.Order{Tags: []string{"unused"}}))
+	catchUp(server, p)
+	eventually(p.t, "a sweep has ended", func() bool {
+		return server.Client.HGet(p.t.Context(), "hotset:v1:sweep", "swept").Val() == p.node.Bookmark()
+	})
+}
+
 func entryKeys(t testing.TB, server *redistest.Server) []string {
 	keys, err := server.Client.Keys(t.Context(), "*:url:*").Result()
 	require.NoError(t, err)

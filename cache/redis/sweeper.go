@@ -59,13 +59,14 @@ func (s *sweeper) due(from purgelog.Position) bool {
 	return !s.swept.Reaches(s.log.SweepGoal()) || s.owed.Epoch == from.Epoch && !s.swept.Reaches(s.owed)
 }
 
-func (s *sweeper) sweepIfDue(ctx context.Context) (err error) {
+func (s *sweeper) sweepIfDue(ctx context.Context) error {
 	from, _ := s.log.Stamp()
 	if !s.due(from) {
 		return nil
 	}
-	holder, began, held := rand.Text(), time.Now(), false
-	if held, s.swept, err = s.shelf.Lease(ctx, holder, leaseTerm, purgelog.Position{}); err != nil || !held {
+	holder, began := rand.Text(), time.Now()
+	held, swept, err := s.shelf.Lease(ctx, holder, leaseTerm, purgelog.Position{})
+	if s.swept = swept; err != nil || !held {
 		return err
 	}
 	var report purgelog.Position
