@@ -109,12 +109,22 @@ func (f *fill) rest(how failure) {
 
 func (f *fill) publish() {
 	if f.refusal != "" {
-		f.dropStale(f.refusal)
+		f.leaveMemory(f.refusal)
 		f.conclude(f.refusal)
-		f.stream()
 	}
 	close(f.answered)
 	f.route.cache.fetches.land(f)
+}
+
+// leaveMemory notes that the response will not be in memory. While the disk is taking it, the fill
+// may still go on without clients, and an older body there serves until it is replaced.
+func (f *fill) leaveMemory(why reason.Reason) {
+	if f.sink == nil || !f.staleOnDisk {
+		f.dropStale(why)
+	}
+	if f.sink == nil {
+		f.stream()
+	}
 }
 
 // dropStale removes an entry that a newer response has outdated without replacing it. A failure

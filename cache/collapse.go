@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hotset/hotset/internal/clock"
@@ -15,17 +16,17 @@ const statusClientClosed = 499
 
 // askTogether joins the requests that wait for the same response, or becomes the first of them.
 func (x *exchange) askTogether() error {
-	fl, lead := x.board()
+	fl, lead, err := x.board()
 	switch {
-	case fl == nil:
-		return errAgain
+	case err != nil:
+		return err
 	case lead:
 		return x.lead(x.newFill(fl))
 	}
 	return x.wait(fl)
 }
 
-func (x *exchange) board() (fl *flight, lead bool) {
+func (x *exchange) board() (fl *flight, lead bool, err error) {
 	if x.found != nil {
 		x.group = x.found.Vary.Group(&x.variant)
 	} else if x.other != nil && x.group == "" {
@@ -44,7 +45,7 @@ func (x *exchange) refreshInBackground(e *store.Entry) {
 		return
 	}
 	if !e.Resting(x.now, originRest) {
-		if fl, lead := x.board(); lead {
+		if fl, lead, _ := x.board(); lead {
 			f := x.newFill(fl)
 			f.attend(nil)
 			f.leave()
@@ -61,6 +62,11 @@ func (x *exchange) refreshInBackground(e *store.Entry) {
 // wait is the part of a request that shares a flight with its leader.
 func (x *exchange) wait(fl *flight) error {
 	g, patience := x.route.cache.fetches, x.route.rules.FillWait
+	countOut := sync.OnceFunc(func() { fl.waiters.Add(-1) })
+	defer countOut()
+	if fl.waiters.Add(1) > maxWaiters {
+		return errBusy
+	}
 	g.waiting.Add(1)
 	defer g.waiting.Add(-1)
 	for {
@@ -72,6 +78,7 @@ func (x *exchange) wait(fl *flight) error {
 		}
 		select {
 		case <-fl.landed:
+			countOut()
 			return x.follow(fl.fill)
 		case <-x.r.Context().Done():
 			return x.giveUp()

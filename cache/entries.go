@@ -108,6 +108,7 @@ func (c *Cache) Entries(query EntryQuery) (EntryPage, error) {
 	if err != nil {
 		return EntryPage{}, err
 	}
+	c.store.Settle()
 	page := EntryPage{Entries: []Entry{}}
 	var first []place // the best so far, with one to spare that shows a next page
 	var worst *place

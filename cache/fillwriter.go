@@ -49,12 +49,11 @@ func (w *fillWriter) Write(p []byte) (int, error) {
 	if f.keep(p) {
 		return len(p), nil
 	}
-	if wasKeeping {
-		f.dropStale(reason.TooLarge)
-		f.stream()
+	wasSpilling := f.sink != nil
+	if f.spill(p); wasKeeping || wasSpilling && f.sink == nil {
+		f.leaveMemory(reason.TooLarge)
 	}
-	f.spill(p)
-	if err := f.body.Stream(f.ctx, p); err != nil {
+	if err := f.body.Stream(f.ctx, p); err != nil && (!wasSpilling || f.ctx.Err() != nil) {
 		return 0, err
 	}
 	f.received += int64(len(p))

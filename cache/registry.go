@@ -9,6 +9,12 @@ import (
 	"github.com/hotset/hotset/internal/store"
 )
 
+// Past these, a request bypasses the cache.
+const (
+	maxFlights = 10_000
+	maxWaiters = 10_000 // for the header of one
+)
+
 // registry knows everything that may yet store something: so that requests can share a fetch, and
 // purges can stop one. Its lock is never held together with another.
 type registry struct {
@@ -35,29 +41,32 @@ type flight struct {
 	landed  chan struct{}
 	fill    *fill     // constant once landed is closed
 	started time.Time // of its latest fill; guarded by the registry
+	waiters atomic.Int64
 }
 
 func newRegistry() *registry {
 	return &registry{flights: map[flightID]*flight{}, byURL: map[store.Label][]*watch{}}
 }
 
-// board joins the flight for an ID, or opens one that the caller must then lead. It returns nil if
-// unchanged says that the store has changed since the caller looked.
+// board joins the flight for an ID, or opens one that the caller must then lead. It returns errAgain
+// if unchanged says that the store has changed since the caller looked, and errBusy past a limit.
 //
 // A fill commits its entry before it closes its flight. So a request either finds the flight here,
 // or the entry there, and the origin is not asked twice.
-func (g *registry) board(id flightID, now time.Time, wait time.Duration, unchanged func() bool) (fl *flight, lead bool) {
+func (g *registry) board(id flightID, now time.Time, wait time.Duration, unchanged func() bool) (fl *flight, lead bool, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if fl = g.flights[id]; fl != nil && fl.worthJoining(now, wait) {
-		return fl, false
-	}
-	if !unchanged() {
-		return nil, false
+	switch fl = g.flights[id]; {
+	case fl != nil && fl.worthJoining(now, wait):
+		return fl, false, nil
+	case !unchanged():
+		return nil, false, errAgain
+	case len(g.flights) >= maxFlights:
+		return nil, false, errBusy
 	}
 	fl = &flight{id: id, landed: make(chan struct{}), started: time.Now()}
 	g.flights[id] = fl
-	return fl, true
+	return fl, true, nil
 }
 
 // worthJoining is false once the body has stalled, or has taken longer than its lifetime.

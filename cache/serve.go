@@ -17,8 +17,12 @@ const (
 	originRest = 2 * time.Second
 )
 
-// errAgain sends a request back to the store: the fill that it waited for was not for it.
-var errAgain = errors.New("look again")
+var (
+	// errAgain sends a request back to the store: the fill that it waited for was not for it.
+	errAgain = errors.New("look again")
+	// errBusy sends it past the cache: too many are waiting.
+	errBusy = errors.New("too many fills or waiters")
+)
 
 // Serve answers a request from the cache or from the origin. It is for servers that have a [Host];
 // others use [Route.Middleware].
@@ -66,7 +70,10 @@ func (x *exchange) serve() error {
 		if round == maxRounds || x.mustAskAlone() {
 			return x.askAlone()
 		}
-		if err := x.askTogether(); err != errAgain { //nolint:errorlint // never wrapped
+		switch err := x.askTogether(); {
+		case errors.Is(err, errBusy):
+			return x.standAside()
+		case !errors.Is(err, errAgain):
 			return err
 		}
 	}
@@ -164,6 +171,17 @@ func (x *exchange) mustAskAlone() bool {
 	}
 	x.expected = x.route.cache.memo.uncacheable(x.hash, x.credentials, x.now)
 	return x.alone || x.expected != ""
+}
+
+// standAside answers a request for which the cache has no room to wait.
+func (x *exchange) standAside() error {
+	switch {
+	case x.standIn(originError, 0):
+		return nil
+	case x.part != nil:
+		return x.askAlone()
+	}
+	return x.bypass(reason.Busy)
 }
 
 // askAlone fetches for this request only. What comes back is still stored, if it can be.

@@ -50,3 +50,16 @@ func FuzzRange(f *testing.F) {
 		require.LessOrEqual(t, len(ranges), byterange.MaxRanges)
 	})
 }
+
+func FuzzSliceTotal(f *testing.F) {
+	f.Add("bytes 1024-2047/5000", uint16(1))
+	f.Add("bytes 0-9/10", uint16(0))
+	f.Add("bytes 0-1023/*", uint16(0))
+	f.Fuzz(func(t *testing.T, contentRange string, index uint16) {
+		slice := byterange.Slice{Size: 1024, Index: int64(index)}
+		if total, ok := slice.Total(contentRange); ok {
+			asked, _ := byterange.Parse([]string{slice.Request()}).Resolve(total)
+			assert.Equal(t, []byterange.Range{slice.In(total)}, asked)
+		}
+	})
+}

@@ -24,6 +24,7 @@ var advice = map[Reason]Advice{
 	HostBypass:    {"The server sent the request past the cache, as Caddy does while it handles an error.", "Fix the error that led there."},
 	ClientNoStore: {"The request said no-store, and honor_client is on.", "Send it without no-store, or turn honor_client off."},
 	OnlyIfCached:  {"The request said only-if-cached, and nothing fit.", "Request the URL once without it."},
+	Busy:          {"Too many requests were waiting for this URL, or too many URLs were being fetched.", "Find out why the origin is slow."},
 	Closed:        {"The cache was closed.", ""},
 
 	NoStore:       {"The origin said no-store.", "Have the origin send a max-age in its place."},

@@ -20,6 +20,7 @@ const (
 	HostBypass    Reason = "host-bypass"
 	ClientNoStore Reason = "client-no-store"
 	OnlyIfCached  Reason = "only-if-cached"
+	Busy          Reason = "busy"
 	Closed        Reason = "closed"
 )
 

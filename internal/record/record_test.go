@@ -1,0 +1,66 @@
+package record_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hotset/hotset/internal/field"
+	"github.com/hotset/hotset/internal/freshness"
+	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/record"
+	"github.com/hotset/hotset/internal/store"
+	"github.com/hotset/hotset/internal/vary"
+)
+
+func sample() *store.Entry {
+	h := http.Header{"Vary": {"X-A, Accept-Language, Accept-Encoding"}, "Content-Language": {"de"}, "X-Raw": {"\xff", ""}}
+	selector, _ := vary.Select(h, field.Pack(http.Header{"X-A": {"1"}, "Accept-Encoding": {"gzip, x"}}, nil))
+	e := store.NewEntry(store.Key{Scope: "s", Host: "h", Target: "/\xfe", Extra: "e", Secure: true}, store.Response{
+		Status: 200, Header: field.Pack(h, nil), Trailer: field.Pack(http.Header{"T": {"1"}}, nil), Vary: selector,
+		Terms: freshness.Terms{
+			Born: 1e18, Lifetime: time.Hour, WhileRevalidate: 1, IfError: 2, IfUnreachable: 3,
+			Source: freshness.FromTTL, Anonymous: true, NeverStale: true, NoTransform: true, Immutable: true,
+		},
+		Tags: "a\nb\n", Sent: 1e18, Cost: time.Second, Compressible: true,
+	}, nil)
+	e.Expire(time.Unix(0, 1e18+5))
+	return e
+}
+
+func TestAnEntryComesBackWhole(t *testing.T) {
+	e := sample()
+	back, err := record.DecodeEntry(record.EncodeEntry(e), nil)
+	require.NoError(t, err)
+	assert.Equal(t, e.Key, back.Key)
+	assert.Equal(t, e.Response, back.Response)
+	assert.Equal(t, e.Expires(), back.Expires(), "a soft purge stays")
+	assert.Equal(t, e.Variant(), back.Variant())
+}
+
+func TestAPurgeComesBackWhole(t *testing.T) {
+	filter, err := purge.Compile(purge.Order{
+		All: true, URLs: []purge.URL{{Host: "a", Target: "/\xff"}}, Prefixes: []purge.URL{{Host: "b", Target: "/"}},
+		Hosts: []string{"c"}, Tags: []string{"d"}, Bans: []purge.Ban{{Host: "1", Target: "2", ContentType: "3", Tag: "4"}},
+		Within: "e", Soft: true,
+	})
+	require.NoError(t, err)
+	back, err := record.DecodePurge(record.EncodePurge(filter))
+	require.NoError(t, err)
+	assert.Equal(t, filter.Order, back.Order)
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(record.EncodeEntry(sample()))
+	f.Add(record.EncodePurge(purge.Everything()))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		_, _ = record.DecodePurge(b)
+		if e, err := record.DecodeEntry(b, nil); err == nil {
+			require.LessOrEqual(t, len(e.Header.Header())+len(e.Trailer.Header()), len(b))
+			require.NotEmpty(t, e.Terms.Source.String())
+		}
+	})
+}
