@@ -38,7 +38,7 @@ var presets = map[Preset]preset{
 				"wordpress_logged_in_*", "wordpress_sec_*", "wordpress_rec_*", "wp-postpass_*", "wp-resetpass-*",
 				"comment_author_*", "woocommerce_items_in_cart", "woocommerce_cart_hash", "wp_woocommerce_session_*",
 			},
-			IgnoreCookies: append([]string{"sbjs_*", "tk_*"}, analyticsCookies...),
+			IgnoreCookies: append([]string{"sbjs_*", "tk_*", "store_notice*"}, analyticsCookies...),
 			Key: KeyRules{
 				IgnoreQuery: []string{"utm_*", "gclid", "gbraid", "wbraid", "gad_source", "fbclid", "msclkid", "mc_cid", "mc_eid", "_ga", "_gl"},
 				Cookies:     []string{"wordpress_test_cookie"}, // signing in fails without it
@@ -56,10 +56,13 @@ var presets = map[Preset]preset{
 				"__prerender_bypass", "__next_preview_data", "*next-auth.session-token*", "*authjs.session-token*",
 			},
 			IgnoreCookies: analyticsCookies,
-			// These choose between a page and its data, and Vary does not name them in every version.
+			// These choose between a page and its data, skip middleware, or give the page its nonce.
+			// Vary does not name them in every version.
 			Key: KeyRules{Headers: []string{
 				"RSC", "Next-Router-State-Tree", "Next-Router-Prefetch", "Next-Router-Segment-Prefetch", "Next-Url",
 				"X-Nextjs-Data", "X-Middleware-Prefetch", "X-Now-Route-Matches", "X-Invoke-Status", "X-Prerender-Revalidate",
+				"Next-HMR-Refresh", "X-Matched-Path", "X-Middleware-Subrequest",
+				"Content-Security-Policy", "Content-Security-Policy-Report-Only",
 			}},
 		},
 	},
