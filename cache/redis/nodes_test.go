@@ -95,7 +95,7 @@ func TestSharingSparesTheOrigin(t *testing.T) {
 // serve an older version again, from any tier.
 func (f *fleet) race(purges int) {
 	const purgers = 4
-	stop := f.load(6, 0)
+	stop := f.load(6, time.Millisecond)
 	var purging sync.WaitGroup
 	for p := range purgers {
 		purging.Go(func() {

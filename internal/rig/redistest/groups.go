@@ -76,7 +76,10 @@ func (c *Cluster) AddReplica(master *Server) *Server {
 	s.await("follow its master", func(ctx context.Context) bool { return s.Client.ClusterReplicate(ctx, id).Err() == nil })
 	s.awaitLink()
 	for _, voter := range c.Masters {
-		voter.await("learn of the replica", func(ctx context.Context) bool { return len(voter.Client.ClusterReplicas(ctx, id).Val()) > 0 })
+		voter.await("learn of the replica", func(ctx context.Context) bool {
+			replicas, _ := voter.Client.Do(ctx, "cluster", "replicas", id).StringSlice()
+			return len(replicas) > 0
+		})
 	}
 	s.awaitCluster()
 	return s

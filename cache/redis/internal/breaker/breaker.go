@@ -16,7 +16,7 @@ const (
 	maxStrikes = 5
 	window     = time.Second
 
-	// The time between probes doubles while the server keeps failing soon after it was back.
+	// The time before the first probe doubles while the server keeps failing soon after it was back.
 	minPause = 250 * time.Millisecond
 	maxPause = 8 * time.Second
 	relapse  = 2 * time.Second
@@ -77,11 +77,11 @@ func (b *Breaker) Run(ctx context.Context, probe func(context.Context) error) {
 		if pause = min(2*pause, maxPause); time.Since(closed) > relapse {
 			pause = minPause
 		}
-		for b.Err() != nil {
+		for wait := pause; b.Err() != nil; wait = minPause {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(pause):
+			case <-time.After(wait):
 			}
 			b.try(ctx, probe)
 		}
