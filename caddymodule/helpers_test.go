@@ -60,7 +60,12 @@ func (r response) hit() bool { return strings.Contains(r.Header.Get("Cache-Statu
 // get takes headers as "Name: value".
 func (s *site) get(path string, headers ...string) response {
 	s.t.Helper()
-	req, err := http.NewRequest(http.MethodGet, s.url+path, nil)
+	return s.send(http.MethodGet, path, "", headers...)
+}
+
+func (s *site) send(method, path, content string, headers ...string) response {
+	s.t.Helper()
+	req, err := http.NewRequest(method, s.url+path, strings.NewReader(content))
 	require.NoError(s.t, err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
@@ -68,6 +73,10 @@ func (s *site) get(path string, headers ...string) response {
 	}
 	req.Host = req.Header.Get("Host")
 	resp, err := s.client.Do(req)
+	if err != nil { // just after a reload the old server shares the port, and drops what it had accepted
+		req.Body, _ = req.GetBody()
+		resp, err = s.client.Do(req)
+	}
 	require.NoError(s.t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
@@ -138,4 +147,23 @@ func stats(t *testing.T, c *caddytest.Caddy) (s cache.Stats) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal(c.AdminGet("/cache/stats"), &s))
 	return s
+}
+
+func adminOf(t *testing.T, c *caddytest.Caddy) *site {
+	admin := newSite(t)
+	admin.url = c.AdminURL
+	return admin
+}
+
+// purge returns the admin API's answer to a selection in JSON.
+func purge(t *testing.T, c *caddytest.Caddy, selection string) string {
+	t.Helper()
+	return strings.TrimSpace(adminOf(t, c).send(http.MethodPost, "/cache/purge", selection).body)
+}
+
+func global(options string) string { return lines("{ cache { " + options + " } }; ") }
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	require.Eventually(t, done, 20*time.Second, 2*time.Millisecond, what)
 }

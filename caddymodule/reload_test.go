@@ -12,7 +12,7 @@ import (
 	"github.com/hotset/hotset/internal/rig/caddytest"
 )
 
-func sized(size string) string { return lines("{ cache { max_size " + size + " } }; ") }
+func sized(size string) string { return global("max_size " + size) }
 
 func TestEntriesAndCountersOutlastAChangeToAnotherSite(t *testing.T) {
 	s, other, o := newSite(t), newSite(t), named(t, "app")
@@ -89,12 +89,8 @@ func TestTheStoreGoesWithTheLastConfigThatUsesIt(t *testing.T) {
 	o := named(t, "app")
 	s, c := startSite(t, "cache; reverse_proxy "+o.addr)
 	s.warm("app /", "/")
-	admin := &site{t: t, url: c.AdminURL, client: s.client}
-
-	resp, err := s.client.Post(c.AdminURL+"/cache/stats", "", nil)
-	require.NoError(t, err)
-	resp.Body.Close()
-	assert.Equal(t, http.StatusMethodNotAllowed, resp.StatusCode)
+	admin := adminOf(t, c)
+	assert.Equal(t, http.StatusMethodNotAllowed, admin.send(http.MethodPost, "/cache/stats", "").StatusCode)
 
 	require.NoError(t, c.Load(s.block("reverse_proxy "+o.addr)))
 	c.AdminGet("/config/") // waits out the old endpoint

@@ -134,3 +134,9 @@ func BenchmarkDetach(b *testing.B) {
 		h.Detach(r.Context(), r, r.RequestURI)
 	}
 }
+
+func TestNotingAHitAllocatesNothing(t *testing.T) {
+	r := request()
+	assert.Zero(t, testing.AllocsPerRun(100, func() { note(r, varsOf(r), cache.Result{Outcome: "hit"}) }))
+	assert.Equal(t, "hit", caddyhttp.GetVar(r.Context(), outcomeVar))
+}

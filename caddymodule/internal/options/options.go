@@ -136,13 +136,14 @@ func (b Block) parseLine(d *caddyfile.Dispenser, seen map[string]int) error {
 
 // parseNested reads an option's own block, which must not be empty.
 func (b Block) parseNested(d *caddyfile.Dispenser) error {
-	name, own := d.Val(), d.NewFromNextSegment()
+	own := d.NewFromNextSegment()
 	own.Next()
-	if !own.NextArg() && !own.NextBlock(0) {
-		return d.Errf("%s is empty, expected a block of options: %s", name, b.names())
-	}
+	empty := !own.NextArg() && !own.NextBlock(0)
 	own.Reset()
 	own.Next()
+	if empty {
+		return own.Errf("%s is empty, expected a block of options: %s", own.Val(), b.names())
+	}
 	return b.Parse(own)
 }
 
