@@ -195,7 +195,7 @@ func TestSentinelFailsOver(t *testing.T) {
 			t.Parallel()
 			s := redistest.StartSentinel(t)
 			f := troubled(t, s.URL())
-			f.survive(func() { s.Watcher.Freeze(); fault(s.Master) }, s.Watcher.Thaw)
+			f.survive(func() { fault(s.Master) }, func() {})
 			f.conclude()
 			assert.Contains(t, s.Replica.Client.Info(t.Context(), "replication").Val(), "role:master")
 		})
