@@ -10,4 +10,16 @@
 // Put authentication and other access rules outside the middleware: a hit does not run the handler
 // inside it. That handler may run on a goroutine of its own, and go on after its client has left,
 // so it must not use values from the request's context that are recycled when the request ends.
+//
+// # Reading the source
+//
+//	Setting up     cache, config, rules, preset, route, scopes, host
+//	The request    serve (start here), classify, exchange, pass
+//	Answering      reply, body, report, fields, compress
+//	Waiting        collapse, lead, registry, memo
+//	Fetching       fill, fillwriter, audience, answer, fetch
+//	Tiers          tiers, tierread, tierwrite, spill
+//	Slices         slice, splice
+//	Purging        purge, sitepurge, invalidate, watch
+//	Looking in     stats, counters, trends, entries, explain
 package cache

@@ -1,0 +1,7 @@
+// Package soak drives the real binary with every feature on, and checks each response.
+//
+// It is only a test. The default run takes a few seconds:
+//
+//	go test ./internal/soak -v -duration 15m -timeout 20m
+//	go test ./internal/soak -v -duration 3m -race
+package soak

@@ -1,0 +1,174 @@
+package soak
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const caddyfile = `{
+	admin %[1]s
+	default_bind 127.0.0.1
+	persist_config off
+	grace_period 10s
+	metrics
+	cache {
+		max_size %[2]dMiB
+		max_object 256KiB
+		policy %[3]s
+		disk %[4]q %[5]dMiB
+		redis %[6]s
+	}
+}
+(rules) {
+	ttl 1m
+	fill_wait 200ms
+	honor_client
+	set_cookie strip
+	compress zstd gzip
+	bypass_cookies admin
+	ignore_cookies _ga*
+	key {
+		ignore_query utm_*
+		sort_query
+		cookies lang
+	}
+	purge {
+		token soak
+	}
+}
+%[7]s {
+	log {
+		output discard
+	}
+	log_append upstream {http.reverse_proxy.upstream.address}
+	map {path} {section} {
+		~^/(\w+) ${1}
+	}
+	header X-Section {section}
+	encode zstd gzip
+	cache /video/* {
+		import rules
+		slice 64KiB
+	}
+	cache {
+		import rules
+	}
+	reverse_proxy %[8]s
+}
+`
+
+// server is the hotset binary.
+type server struct {
+	url, admin string
+	dir        string
+	redisURL   string
+	originURL  string
+	transport  *http.Transport
+}
+
+// config has a random size and policy.
+func (s *server) config(random *rand.Rand) string {
+	policy := []string{"tinylfu", "tinylfu", "tinylfu", "lru", "lfu"}[random.IntN(5)]
+	return fmt.Sprintf(caddyfile, strings.TrimPrefix(s.admin, "http://"), 4+random.IntN(8), policy,
+		filepath.Join(s.dir, "cache"), 16+random.IntN(16), s.redisURL, s.url, s.originURL)
+}
+
+// start builds the binary, with the race detector if the test has it, and runs it until the test ends.
+func (s *server) start(t *testing.T, random *rand.Rand) {
+	binary, config, log := filepath.Join(s.dir, "hotset"), filepath.Join(s.dir, "Caddyfile"), filepath.Join(s.dir, "log")
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	output, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-w", "-o", binary, "../../cmd/hotset").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.NoError(t, os.WriteFile(config, []byte(s.config(random)), 0o600))
+	logFile, err := os.Create(log)
+	require.NoError(t, err)
+	defer logFile.Close()
+
+	process := exec.Command(binary, "run", "--config", config)
+	process.Env, process.Stderr = append(os.Environ(), "XDG_DATA_HOME="+s.dir, "XDG_CONFIG_HOME="+s.dir), logFile
+	require.NoError(t, process.Start())
+	t.Cleanup(func() {
+		s.transport.CloseIdleConnections()
+		assert.NoError(t, process.Process.Signal(os.Interrupt))
+		kill := time.AfterFunc(hangLimit, func() { _ = process.Process.Kill() })
+		assert.NoError(t, process.Wait(), "the server's exit")
+		kill.Stop()
+		text, _ := os.ReadFile(log)
+		if at := regexp.MustCompile(`panic|DATA RACE|fatal error|Error: `).FindIndex(text); at != nil {
+			t.Errorf("the server logged:\n%.6000s", text[at[0]:])
+		}
+	})
+	require.Eventually(t, func() bool {
+		_, err := s.call(http.MethodGet, s.admin+"/cache/stats", "")
+		return err == nil
+	}, hangLimit, 20*time.Millisecond)
+}
+
+// call fails unless the answer is 200 or 204. Fields are names and values in turn.
+func (s *server) call(method, url, body string, fields ...string) (string, error) {
+	request, err := http.NewRequest(method, url, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	for field := range slices.Chunk(fields, 2) {
+		request.Header.Set(field[0], field[1])
+	}
+	request.Close = true // a reload replaces the listeners
+	response, err := (&http.Client{Transport: s.transport, Timeout: hangLimit}).Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNoContent {
+		return "", &refusal{response.StatusCode, string(answer)}
+	}
+	return string(answer), err
+}
+
+type refusal struct {
+	status int
+	answer string
+}
+
+func (r *refusal) Error() string { return fmt.Sprintf("status %d: %s", r.status, r.answer) }
+
+// usage is what a server holds. Heap leaves out what the cache's entries take.
+type usage struct {
+	Goroutines, Files, HeapMiB, RSSMiB float64
+}
+
+func (s *server) usage(t *testing.T) usage {
+	for range 2 { // the second collection empties the pools
+		_, err := s.call(http.MethodGet, s.admin+"/debug/pprof/heap?gc=1", "")
+		require.NoError(t, err)
+	}
+	metrics, err := s.call(http.MethodGet, s.admin+"/metrics", "")
+	require.NoError(t, err)
+	value := func(name string) (n float64) {
+		if match := regexp.MustCompile(`(?m)^` + name + ` (.+)$`).FindStringSubmatch(metrics); match != nil {
+			n, _ = strconv.ParseFloat(match[1], 64)
+		}
+		return n
+	}
+	return usage{
+		value("go_goroutines"), value("process_open_fds"),
+		(value("go_memstats_heap_alloc_bytes") - float64(s.stats(t).Bytes)) / (1 << 20), value("process_resident_memory_bytes") / (1 << 20),
+	}
+}
