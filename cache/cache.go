@@ -29,6 +29,7 @@ type Cache struct {
 	advisor atomic.Pointer[sizing.Advisor]
 
 	fetches    *registry
+	crew       crew
 	budget     *spool.Budget
 	memo       *memo
 	toCompress chan compression
@@ -70,7 +71,7 @@ func New(config Config) (*Cache, error) {
 	c.recordHistory()
 
 	ctx, stop := context.WithCancel(context.Background())
-	c.stop = stop
+	c.stop, c.crew.jobs, c.crew.done = stop, make(chan *fill), ctx.Done()
 	c.workers.Go(func() { c.tidy(ctx) })
 	c.workers.Go(func() { c.compress(ctx) })
 	return c, nil

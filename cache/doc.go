@@ -17,7 +17,7 @@
 //	The request    serve (start here), classify, exchange, pass
 //	Answering      reply, body, report, fields, compress
 //	Waiting        collapse, lead, registry, memo
-//	Fetching       fill, fillwriter, audience, answer, fetch
+//	Fetching       fill, crew, fillwriter, audience, answer, fetch
 //	Tiers          tiers, tierread, tierwrite, spill
 //	Slices         slice, splice
 //	Purging        purge, sitepurge, invalidate, watch

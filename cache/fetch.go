@@ -195,8 +195,8 @@ func (f *fetch) finalResponse(body []byte, trailer http.Header) store.Response {
 func (f *fetch) commit(e *store.Entry) {
 	c := f.route.cache
 	if f.stale != nil && f.stale.Terms.NeverFresh() && e.Terms.NeverFresh() {
-		for i := range e.Offered { // or every request would cost a write
-			e.Offered[i].Store(f.stale.Offered[i].Load())
+		for i := range e.NextOffer { // or every request would cost a write
+			e.NextOffer[i].Store(f.stale.NextOffer[i].Load())
 		}
 	}
 	var asked vary.Request

@@ -32,7 +32,7 @@ func (x *exchange) lead(f *fill) error {
 	})
 	defer g.waiting.Add(-1)
 	defer leave()
-	go f.run()
+	x.route.cache.crew.start(f)
 
 	var landed <-chan struct{}
 	var overdue <-chan time.Time

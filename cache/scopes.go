@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -47,7 +48,8 @@ func (s *scopes) name(rt *Route, kind string) string {
 		name = kind + "#" + strconv.Itoa(s.unnamed[kind])
 	}
 	if len(rt.credentialHeaders)+len(rt.fields.Bypass)+len(rt.preset.bypassTargets) > 0 {
-		name += fmt.Sprint(rt.credentialHeaders, rt.fields.Bypass, rt.rules.Preset)
+		sum := sha256.Sum256(fmt.Append(nil, rt.credentialHeaders, rt.fields.Bypass, rt.rules.Preset))
+		name += fmt.Sprintf("+%x", sum[:8])
 	}
 	s.known.Add(name, rt.query)
 	if rt.query.Active() {

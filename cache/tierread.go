@@ -98,7 +98,7 @@ func (x *exchange) promote(read *tierRead) {
 		}
 	}
 	e := read.Entry
-	e.Offered[read.from.number].Store(offerRound(e))
+	e.NextOffer[read.from.number].Store(secondAfter(offerInterval))
 	variant := x.variant
 	c.store.Put(e, func(old *store.Entry) bool { return old.Vary.Matches(&variant) }, &read.watch.purged)
 	c.offer(e, allTiers, &read.watch)

@@ -21,6 +21,8 @@ const (
 	// offerInterval is how often an entry that is hit in memory is offered again. A tier sees none
 	// of those hits, and would otherwise let the hottest entries go first.
 	offerInterval = 10 * time.Minute
+	// offerRetry stands for it while the tier is loading or degraded, and may have dropped the entry.
+	offerRetry = 2 * time.Second
 )
 
 // writeQueue takes entries to one tier, off the requests' path.
@@ -49,9 +51,9 @@ func (c *Cache) newWriteQueue(backend tier.Backend) *writeQueue {
 	return q
 }
 
-// offerRound numbers the intervals of an entry's life, from 1.
-func offerRound(e *store.Entry) uint32 {
-	return uint32(max(clock.Now().UnixNano()-e.Sent, 0)/int64(offerInterval)) + 1
+// secondAfter is the Unix second that it will be after d.
+func secondAfter(d time.Duration) uint32 {
+	return uint32(clock.Now().Add(d).Unix())
 }
 
 // offer queues an entry for those of the tiers that have not had it lately. Without a watch that has
@@ -61,11 +63,11 @@ func (c *Cache) offer(e *store.Entry, to tierSet, covered *watch) {
 	if len(slots) == 0 {
 		return
 	}
-	round := offerRound(e)
+	now := secondAfter(0)
 	for _, slot := range slots {
-		offered := &e.Offered[slot.number]
-		last := offered.Load()
-		if last == round || !to.has(slot.number) || slot.writes.full() || !offered.CompareAndSwap(last, round) {
+		next := &e.NextOffer[slot.number]
+		due := next.Load()
+		if now < due || !to.has(slot.number) || slot.writes.full() || !next.CompareAndSwap(due, secondAfter(offerInterval)) {
 			continue
 		}
 		job := write{entry: e}
@@ -75,7 +77,7 @@ func (c *Cache) offer(e *store.Entry, to tierSet, covered *watch) {
 			}
 		}
 		if !slot.writes.push(job) {
-			offered.Store(last)
+			next.Store(due)
 		}
 	}
 }
@@ -124,7 +126,9 @@ func (q *writeQueue) write(job write) {
 		wanted = wanted && job.entry.Resident()
 	}
 	if wanted && job.watch.valid() {
-		q.backend.Put(job.entry, job.watch.valid)
+		if q.backend.Put(job.entry, job.watch.valid); q.backend.Stats().State != tier.Ready {
+			job.entry.NextOffer[numberOf(q.backend)].Store(secondAfter(offerRetry))
+		}
 	}
 	q.done(job)
 }

@@ -65,24 +65,35 @@ func (p Packed) All(room []string) iter.Seq2[string, []string] {
 
 // Get returns the values of a canonical name, joined by commas.
 func (p Packed) Get(name string) string {
-	var room [32]string
-	for have, values := range p.All(room[:0]) {
-		if have == name {
-			return strings.Join(values, ", ")
-		}
+	n, _ := p.seek(name)
+	if n == 1 {
+		return p.text()
 	}
-	return ""
+	values := make([]string, n)
+	for i := range values {
+		values[i] = p.text()
+	}
+	return strings.Join(values, ", ")
 }
 
 // Has reports whether the field is there, even with no values.
 func (p Packed) Has(name string) bool {
-	var room [32]string
-	for have := range p.All(room[:0]) {
+	_, found := p.seek(name)
+	return found
+}
+
+// seek consumes p up to the values of a field, and returns their number.
+func (p *Packed) seek(name string) (n int, found bool) {
+	for p.number(); *p != ""; {
+		have, n := p.text(), p.number()
 		if have == name {
-			return true
+			return n, true
+		}
+		for range n {
+			p.text()
 		}
 	}
-	return false
+	return 0, false
 }
 
 // Header unpacks p into a new map.

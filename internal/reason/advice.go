@@ -35,7 +35,7 @@ var advice = map[Reason]Advice{
 	Vary:          {"The response's Vary was *, malformed or too long.", "Have the origin name only the headers that matter."},
 	Status:        {"This status is not stored without a lifetime, or never.", "Have the origin send a max-age, or use ttl with this status."},
 	NoLifetime:    {"The origin gave no lifetime and no validator.", "Have the origin send a max-age, or use ttl."},
-	Expired:       {"The response was stale on arrival, and had no validator.", "Have the origin send a longer max-age or an ETag, or use force_ttl."},
+	Expired:       {"The response was stale on arrival, and had no validator.", "Have the origin send a longer max-age or an ETag. For a success or a permanent redirect, force_ttl does too."},
 	Malformed:     {"The response's Cache-Control, Surrogate-Control or Content-Length was malformed.", "Correct that header at the origin."},
 	TooLarge:      {"The body was larger than max_object, or the header than 64 KiB.", "Raise max_object, or use disk or slice. The disk takes a large body at its second request."},
 	TooManyTags:   {"The response had more than 4096 tags, or 128 KiB of them.", "Have the origin send fewer."},

@@ -5,6 +5,7 @@ package sizing
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -55,7 +56,7 @@ func New(config policy.Config) *Advisor {
 func (a *Advisor) Record(hash uint64, size int64, cost time.Duration) {
 	bytes := uint64(min(max(size, 1), maxSize))
 	chance := a.pace.chance(bytes)
-	counted := uint64(random()) < chance
+	counted := uint64(rand.Uint32()) < chance
 	sampled := rank(hash) < bytes*a.slope && !a.regulars.has(hash)
 
 	// A request that meets the lock is lost to the misses and to the traffic alike, so their ratio holds.

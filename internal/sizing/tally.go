@@ -1,9 +1,6 @@
 package sizing
 
-import (
-	"sync/atomic"
-	_ "unsafe" // for go:linkname
-)
+import "sync/atomic"
 
 // tally estimates an amount of traffic.
 type tally struct{ requests, bytes float64 }
@@ -46,9 +43,3 @@ func (p *pace) suit(requests float64) {
 		p.perByte.Store(perByte)
 	}
 }
-
-// random is the runtime's generator for each thread, which Go keeps for outside use
-// (go.dev/issue/67401). That of math/rand/v2 alone takes longer than Record may.
-//
-//go:linkname random runtime.cheaprand
-func random() uint32

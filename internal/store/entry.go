@@ -83,8 +83,8 @@ type Entry struct {
 	refreshing  atomic.Bool
 	hits        atomic.Uint32 // written under Store.mu
 
-	// Offered holds, for each tier, the round in which the cache last offered it the entry.
-	Offered [2]atomic.Uint32
+	// NextOffer holds, for each tier, the Unix second from which the cache may offer it the entry.
+	NextOffer [2]atomic.Uint32
 
 	nextProved *Entry // owned by the hit that proves the entry, until it is queued
 
