@@ -44,6 +44,13 @@ func TestAPurgeGoesByTheAddressThatATrustedProxyGives(t *testing.T) {
 	assert.Equal(t, http.StatusOK, from("192.0.2.7"))
 	assert.Equal(t, http.StatusOK, from("2001:db8::1"))
 	s.expect(false, "app /", "/")
+
+	const forged = "192.0.2.7, 203.0.113.9" // what the client sent, and what the proxy appended
+	assert.Equal(t, http.StatusOK, from(forged), "the reason for the warning")
+	assert.Contains(t, c.Log(), "set trusted_proxies_strict")
+	require.NoError(t, c.Load(lines("{ servers { trusted_proxies static 127.0.0.1; trusted_proxies_strict } }; ")+own))
+	assert.Equal(t, http.StatusForbidden, from(forged))
+	assert.Equal(t, http.StatusOK, from("192.0.2.7"))
 }
 
 func TestChangingWhoMayPurgeKeepsTheEntries(t *testing.T) {

@@ -189,6 +189,26 @@ func TestACacheThatDoesLessThanMeantGetsAWarning(t *testing.T) {
 	}
 }
 
+func TestPurgingByAnAddressThatAClientCanChooseGetsAWarning(t *testing.T) {
+	const proxies, allow = "trusted_proxies static 10.0.0.1", "allow 10.0.0.0/8"
+	for _, tc := range []struct {
+		server, access string
+		warned         bool
+	}{
+		{proxies, allow, true},
+		{"trusted_proxies_unix", allow, true},
+		{proxies + "; client_ip_headers X-Real-IP x-forwarded-for", allow, true},
+		{proxies + "; client_ip_headers CF-Connecting-IP", allow, false},
+		{proxies + "; trusted_proxies_strict", allow, false},
+		{proxies, "token secret", false},
+		{"protocols h1", allow, false},
+	} {
+		report, err := check(t, "{ servers { "+tc.server+" } }; "+site("cache { purge { "+tc.access+" } }; file_server"))
+		require.NoError(t, err)
+		assert.Equal(t, tc.warned, strings.Contains(strings.Join(report.Warnings, ""), "trusted_proxies_strict"), tc)
+	}
+}
+
 func TestPlugins(t *testing.T) {
 	const cache, proxy = `{"handle":[{"handler":"hotset"}]},`, `"handle":[{"handler":"reverse_proxy"}]`
 	run := func(list string) (routes.Report, error) {

@@ -15,6 +15,11 @@ type server struct {
 	Routes []route          `json:"routes"`
 	Errors errorRoutes      `json:"errors"`
 	Named  map[string]route `json:"named_routes"`
+
+	Proxies        json.RawMessage `json:"trusted_proxies"`
+	UnixProxies    bool            `json:"trusted_proxies_unix"`
+	StrictProxies  int             `json:"trusted_proxies_strict"`
+	AddressHeaders []string        `json:"client_ip_headers"`
 }
 
 type errorRoutes struct {
