@@ -109,12 +109,17 @@ func (b *backend) Bookmark() string {
 	return b.bookmark
 }
 
+// SetBookmark saves the first one at once. An old bookmark only has purges read again, but files
+// without any would be taken for up to date after a kill.
 func (b *backend) SetBookmark(text string) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.bookmark = text
-	if v := b.volume.Load(); v != nil {
+	first, v := b.bookmark == "", b.volume.Load()
+	if b.bookmark = text; v != nil {
 		v.SetBookmark(text)
+	}
+	b.mu.Unlock()
+	if first && v != nil {
+		v.SaveBookmark()
 	}
 }
 

@@ -87,7 +87,9 @@ func (b *backend) attach() error {
 	defer b.swap.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if lost != nil && !v.Follows(lost) { // the purges of this process went to another folder
+	switch {
+	case lost != nil && !v.Follows(lost), // the purges of this process went to another folder
+		lost == nil && b.bookmark != "" && b.bookmark != v.Bookmark(): // it has read the shared log from another place
 		b.missed = []*purge.Filter{purge.Everything()}
 	}
 	if !v.IsNew() {

@@ -174,6 +174,33 @@ func TestWithoutASoundJournalNoEntryIsTrusted(t *testing.T) {
 	}
 }
 
+func TestTheFirstBookmarkOutlastsAKill(t *testing.T) {
+	r := unopened(t, t.TempDir(), 16<<20)
+	r.timing.Tick = usualTiming.Tick * 3600
+	r.start().SetBookmark("mark")
+	r.put("/a", small)
+	assert.Equal(t, "mark", r.crashed().start().Bookmark())
+}
+
+// The node finds no bookmark at its start, so it follows the shared log from its end.
+func TestAFolderThatOpensLateIsTrustedOnlyIfItMissedNoSharedPurge(t *testing.T) {
+	for end, kept := range map[string]bool{"mark": true, "later": false} {
+		r := newRig(t, 16<<20)
+		r.SetBookmark("mark")
+		r.put("/a", small)
+		require.NoError(t, r.close())
+		r.fail(syscall.ENOSPC, folder.Write)
+		require.Empty(t, r.open().Bookmark())
+		r.SetBookmark(end)
+
+		r.heal()
+		r.await(tier.Ready)
+		assert.Equal(t, kept, r.has("/a"), end)
+		r.restart()
+		assert.Equal(t, kept, r.has("/a"), end)
+	}
+}
+
 func TestAPurgeOnAFullDiskIsDurable(t *testing.T) {
 	r := newRig(t, 16<<20)
 	r.put("/a", small)

@@ -103,7 +103,10 @@ func (v *Volume) replay(config policy.Config) error {
 // Start loads the index and then keeps the folder in order, in the background.
 func (v *Volume) Start() {
 	v.running.Go(func() {
-		_, err := v.journal.flush() // what it has inherited
+		_, err := v.journal.flush() // the purges that it has inherited
+		if err == nil {
+			err = v.journal.save() // and the bookmark, before any file is written
+		}
 		v.failWrite(err)
 		if v.load() {
 			v.upkeep()
@@ -157,6 +160,9 @@ func (v *Volume) Bookmark() string { return v.preamble.Bookmark }
 
 // SetBookmark has a text saved soon, together with every purge so far.
 func (v *Volume) SetBookmark(text string) { v.journal.setBookmark(text) }
+
+// SaveBookmark returns once the text is durable, or the disk has failed.
+func (v *Volume) SaveBookmark() { v.failWrite(v.env.Health.Do(v.env.Sync, v.journal.save, nil)) }
 
 // Close saves what it can and releases the folder. It fails if a purge is not durable.
 func (v *Volume) Close() error {
