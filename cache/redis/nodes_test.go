@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hotset/hotset/cache"
+	"github.com/hotset/hotset/cache/disk"
+	"github.com/hotset/hotset/cache/redis"
 	"github.com/hotset/hotset/internal/rig/redistest"
 	"github.com/hotset/hotset/internal/tier"
 )
@@ -67,6 +69,24 @@ func TestADiskCatchesUpAfterARestart(t *testing.T) {
 	eventually(t, "the disk has loaded", func() bool { return back.Stats().Tiers[0].State == tier.Ready })
 	assert.Equal(t, version, versionOf(back.get(t, 0)))
 	assert.Contains(t, back.get(t, 1).Get("Cache-Status"), "detail=disk")
+}
+
+func TestADiskThatIsAddedWhileRedisIsDownGetsThePosition(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	shared, err := redis.Open(redis.Config{URL: with(server.URL(), calm), Logger: new(lines).logger()})
+	require.NoError(t, err)
+	defer shared.Close()
+	files, err := disk.Open(disk.Config{Dir: t.TempDir(), MaxSize: 1 << 20})
+	require.NoError(t, err)
+	defer files.Close()
+	c, err := cache.New(cache.Config{Tiers: []cache.Tier{shared}})
+	require.NoError(t, err)
+	defer c.Close()
+
+	server.Kill()
+	require.NoError(t, c.Reconfigure(cache.Config{Tiers: []cache.Tier{files, shared}}))
+	assert.NotEmpty(t, tier.Of(files).(tier.Files).Bookmark())
 }
 
 // The pages follow Zipf's law with an exponent of 0.9, and each node has room for about a tenth of them.

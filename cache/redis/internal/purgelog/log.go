@@ -66,10 +66,12 @@ func New(config Config) *Log {
 // Join reads and writes the log for a node until leave is called. It returns when the node has caught
 // up, Redis has failed, or its patience is over. Only one node may be joined at a time.
 func (l *Log) Join(node tier.Node) (leave func()) {
+	bookmark := node.Bookmark()
+	node.SetBookmark(bookmark) // a disk that is new to the node needs it even if Redis is down
 	ctx, stop := context.WithCancel(context.Background())
 	joining, settled := context.WithTimeout(ctx, l.config.Patience)
 	s := &stream{client: l.config.Connect(), key: l.config.Key, patience: l.config.Patience}
-	f := &follower{Log: l, stream: s, node: node, joining: joining, settled: settled, applied: l.resume(node.Bookmark())}
+	f := &follower{Log: l, stream: s, node: node, joining: joining, settled: settled, applied: l.resume(bookmark)}
 	var workers sync.WaitGroup
 	workers.Go(func() { f.run(ctx) })
 	workers.Go(func() { l.publish(ctx, s) })
