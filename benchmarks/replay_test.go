@@ -91,8 +91,9 @@ func TestMergeJoinsUnrelatedFiles(t *testing.T) {
 }
 
 func TestWithNoFileACrawlIsReplayedAndTheTableEndsWithAdvice(t *testing.T) {
-	stdout, _, err := replay(t, "--requests 5000", nil)
+	stdout, stderr, err := replay(t, "--requests 5000", nil)
 	require.NoError(t, err)
+	assert.Contains(t, stderr, "give - as the FILE", "a log that is piped in would be passed over in silence")
 	assert.Regexp(t, `(?s)^crawl: 5,000 requests.*tinylfu \(bytes\).*lru.*lfu.*Sizing advice\n  crawl: max_size \d+MiB`, stdout)
 }
 

@@ -72,6 +72,9 @@ func Command(known []sim.Policy, defaults []string) *cobra.Command {
 func (p *plan) run(cmd *cobra.Command) error {
 	status := newStatus(cmd.ErrOrStderr())
 	defer status.clear()
+	if p.unnamed {
+		status.note("No FILE is named, so this is not your traffic. To read standard input, give - as the FILE.")
+	}
 	var results []report.Trace
 	for _, load := range p.loaders(cmd.InOrStdin(), status) {
 		t, err := load()

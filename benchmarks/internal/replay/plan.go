@@ -24,6 +24,7 @@ type plan struct {
 
 	sources   []logfile.Source
 	workloads []string
+	unnamed   bool // neither a file nor a workload was named
 	requests  int
 	seed      uint64
 }
@@ -97,7 +98,7 @@ func choosePolicies(known []sim.Policy, names, goals []string) (chosen []sim.Pol
 
 func (p *plan) chooseInputs(o options, given func(flag string) bool, files []string) error {
 	if p.workloads = words(o.workloads); len(p.workloads) == 0 && len(files) == 0 {
-		p.workloads = []string{workload.Default}
+		p.workloads, p.unnamed = []string{workload.Default}, true
 	}
 	for _, name := range p.workloads {
 		if err := workload.Check(name); err != nil {
