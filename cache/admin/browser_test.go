@@ -49,6 +49,8 @@ func startBrowser(t *testing.T) context.Context {
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)
 	require.NoError(t, chromedp.Do(ctx))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: fakeTimers})
+	require.NoError(t, err)
 	return ctx
 }
 
@@ -65,17 +67,17 @@ type tab struct {
 	requests, failures, console []string
 }
 
+// openDashboard uses the browser's one tab, since another takes longer to open than a story to run.
 func openDashboard(browser context.Context, s *site) *tab {
 	s.t.Helper()
-	ctx, closeTab := chromedp.NewContext(browser)
+	ctx, stopListening := context.WithCancel(browser)
 	b := &tab{t: s.t, ctx: ctx}
 	s.t.Cleanup(func() {
-		closeTab()
+		stopListening()
+		assert.NoError(s.t, chromedp.Do(browser, chromedp.Navigate("about:blank"))) // or the next story hears this page fail
 		b.check(s.server.URL + folder)
 	})
 	require.NoError(s.t, chromedp.Listen(ctx, b.note))
-	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: fakeTimers})
-	require.NoError(s.t, err)
 	b.do(chromedp.Navigate(s.server.URL + folder))
 	b.shows("#status", "Live")
 	return b

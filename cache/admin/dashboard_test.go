@@ -74,6 +74,7 @@ func keepsURLsAndTagsAsText(t *testing.T, chromium context.Context) {
 	b.gives("document.images.length + document.title", "0hotset")
 
 	b.do(chromedp.EmulateViewport(340, 700))
+	defer b.do(chromedp.ResetViewport())
 	b.gives("document.documentElement.scrollWidth <= 340", "true")
 	for scheme, color := range map[string]string{"light": "rgb(245, 244, 241)", "dark": "rgb(19, 20, 23)"} {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
