@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +45,9 @@ func (e *Endpoint) Connector() (func() redis.UniversalClient, error) {
 	}
 	return func() redis.UniversalClient {
 		return redis.NewUniversalClient(&redis.UniversalOptions{
-			Addrs: e.addrs, DB: e.db, MasterName: e.master, IsClusterMode: e.topology == cluster,
+			Addrs: slices.Clone(e.addrs), // a cluster's client appends to them
+
+			DB: e.db, MasterName: e.master, IsClusterMode: e.topology == cluster,
 			Username: e.username, Password: e.password, TLSConfig: secure,
 			SentinelUsername: e.sentinelUsername, SentinelPassword: e.sentinelPassword,
 
