@@ -106,7 +106,11 @@ func TestAHungDiskHoldsNobodyUp(t *testing.T) {
 	r.timing.Call = 300 * time.Millisecond
 	r.start()
 	e := entryOf("/c", large)
-	w := r.Create(e.Key, e.Response, large)
+	var w tier.Writer
+	r.eventually(func() bool { // a busy machine can look like a slow disk
+		w = r.Create(e.Key, e.Response, large)
+		return w != nil
+	})
 	release := r.hang(folder.Read, folder.Write, folder.Remove)
 
 	_, err := w.Write(e.Body)

@@ -42,7 +42,9 @@ func serve(settings string) error {
 	if err := json.Unmarshal([]byte(settings), &config); err != nil {
 		return err
 	}
-	d, err := Open(config)
+	timing := quick
+	timing.Tick = usualTiming.Tick
+	d, err := open(config, timing, nil)
 	if err != nil {
 		return err
 	}

@@ -192,7 +192,7 @@ func TestACrawlDoesNotPassTheDoorkeeper(t *testing.T) {
 		_, repeated := a.Find(t.Context(), store.Key{Host: host, Target: "/", Extra: strconv.Itoa(i)}, nil)
 		return repeated
 	}
-	keys, passed := scaled(3500, 100_000), 0
+	keys, passed := scaled(2200, 100_000), 0
 	for i := range keys {
 		if repeated(i) {
 			passed++

@@ -19,7 +19,7 @@ import (
 	"github.com/hotset/hotset/internal/vary"
 )
 
-// fixtureEntry uses every field of a record, and is fresh for a century.
+// fixtureEntry fills in a record, and is fresh for a century.
 func fixtureEntry(target string) *store.Entry {
 	const born = 1_790_000_000 * int64(time.Second)
 	h := http.Header{"Vary": {"Theme, Accept-Language, Accept-Encoding"}, "Content-Language": {"de"}, "Content-Encoding": {"gzip"}}
@@ -73,6 +73,8 @@ func TestTheFixtureOfVersion1IsRead(t *testing.T) {
 	want := fixtureEntry("/kept")
 	found := p.find(want)
 	require.NotNil(t, found)
+	assert.Equal(t, want.Header.Header(), found.Header.Header())
+	want.Header = found.Header // the fields are packed in any order
 	assert.Equal(t, want.Response, found.Response)
 	assert.Equal(t, want.Body, found.Body)
 	assert.Equal(t, want.Expires(), found.Expires())

@@ -173,13 +173,12 @@ func TestTLSAndPasswords(t *testing.T) {
 	echoing := redistest.StartWith(t, redistest.Options{Config: []string{`rename-command HELLO ""`, `rename-command AUTH ""`}})
 	for problem, url := range map[string]string{
 		"WRONGPASS":       strings.Replace(url, "hunter2", "hunter22", 1),
-		"certificate":     url[:strings.Index(url, "?")],
+		"certificate":     with(url[:strings.Index(url, "?")], calm),
 		"unknown command": "redis://:hunter2@" + echoing.Addr,
 	} {
 		p := join(t, url)
-		p.await(tier.Degraded)
+		eventually(t, "the problem is "+problem, func() bool { return strings.Contains(p.Stats().Problem, problem) })
 		said := fmt.Sprint(p.Stats(), p.purge(urls("/")), p.tier.Close(), p.log.String())
-		assert.Contains(t, said, problem)
 		assert.NotContains(t, said, "hunter2")
 	}
 }

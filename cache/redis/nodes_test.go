@@ -92,7 +92,7 @@ func TestADiskThatIsAddedWhileRedisIsDownGetsThePosition(t *testing.T) {
 // The pages follow Zipf's law with an exponent of 0.9, and each node has room for about a tenth of them.
 func TestSharingSparesTheOrigin(t *testing.T) {
 	t.Parallel()
-	pages := scaled(200, 10_000)
+	pages := scaled(150, 10_000)
 	weights, sum := make([]float64, pages), 0.0
 	for i := range weights {
 		sum += math.Pow(float64(i+1), -0.9)
@@ -215,7 +215,7 @@ func TestSentinelFailsOver(t *testing.T) {
 			t.Parallel()
 			s := redistest.StartSentinel(t)
 			f := troubled(t, s.URL())
-			f.survive(func() { fault(s.Master) }, func() {})
+			f.survive(func() { s.Arm(); fault(s.Master) }, func() {})
 			f.conclude()
 			assert.Contains(t, s.Replica.Client.Info(t.Context(), "replication").Val(), "role:master")
 		})

@@ -38,9 +38,10 @@ func with(url string, parameters ...string) string {
 	return url + separator + strings.Join(parameters, "&")
 }
 
+// eventually outlasts the 30 s for which a Sentinel rests after it was held up.
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
 		require.False(t, time.Now().After(deadline), "waited in vain until %s", what)
 	}
 }

@@ -16,8 +16,7 @@ const (
 	slots      = 16384
 )
 
-// Sentinel is a master, its replica, and a Sentinel that fails over after half a second. The
-// servers and the Sentinel have different passwords.
+// Sentinel is a master, its replica, and a Sentinel. The servers and the Sentinel have different passwords.
 type Sentinel struct {
 	Master, Replica, Watcher *Server
 }
@@ -34,7 +33,7 @@ func StartSentinel(t testing.TB) *Sentinel {
 	s.Watcher = start(t, Options{Password: "sentinel-secret", Config: []string{
 		"sentinel monitor " + masterName + " " + master + " 1",
 		"sentinel auth-pass " + masterName + " " + password,
-		"sentinel down-after-milliseconds " + masterName + " 500",
+		"sentinel down-after-milliseconds " + masterName + " 60000",
 		"sentinel failover-timeout " + masterName + " 2000",
 	}}, "--sentinel")
 	s.Watcher.await("find the replica", func(ctx context.Context) bool {
@@ -42,6 +41,13 @@ func StartSentinel(t testing.TB) *Sentinel {
 		return s.Watcher.Client.Process(ctx, replicas) == nil && len(replicas.Val()) == 1 && replicas.Val()[0]["master-link-status"] == "ok"
 	})
 	return s
+}
+
+// Arm has the Sentinel fail over after half a second of silence. Until then, it does not take a busy
+// machine for a master that has failed.
+func (s *Sentinel) Arm() {
+	t := s.Watcher.t
+	require.NoError(t, s.Watcher.Client.Do(t.Context(), "sentinel", "set", masterName, "down-after-milliseconds", 500).Err())
 }
 
 // URL is what the Redis tier needs to reach the current master.
@@ -90,6 +96,7 @@ func (c *Cluster) startNode(t testing.TB) *Server {
 	bus := freePort(t)
 	s := start(t, Options{Password: password, Config: []string{
 		"cluster-enabled yes", "cluster-port " + bus, "cluster-node-timeout 1000", "masterauth " + password, "repl-diskless-sync-delay 0",
+		"cluster-replica-validity-factor 0", // or a replica that a busy machine holds up never takes over
 	}})
 	host, port, _ := net.SplitHostPort(s.Addr)
 	for _, earlier := range c.Masters {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -25,7 +27,11 @@ import (
 	"github.com/hotset/hotset/internal/rig/program"
 )
 
-const patience = 30 * time.Second
+const (
+	patience = 30 * time.Second
+
+	firstPort, ports = 12_000, 20_000
+)
 
 // Options describe a server. The zero value is one without a password, TLS or persistence.
 type Options struct {
@@ -149,9 +155,23 @@ func (s *Server) await(what string, done func(context.Context) bool) {
 	}
 }
 
+// nextPort starts at random, so that test processes seldom meet.
+var nextPort = func() *atomic.Uint32 {
+	next := new(atomic.Uint32)
+	next.Store(rand.Uint32N(ports))
+	return next
+}()
+
+// freePort stays below the ports that the system hands out. Any socket could take one of those while
+// a server is starting, or is down.
 func freePort(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	for range ports {
+		port := fmt.Sprint(firstPort + nextPort.Add(1)%ports)
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
