@@ -42,6 +42,7 @@ func (f *fill) answer(status int, h http.Header) {
 	f.confirmed = f.asking && (status == http.StatusNotModified ||
 		f.byHead && status == f.stale.Status && validator.Confirms(h, f.stale.Header))
 	var unusable reason.Reason
+	disputed := f.confirmed && validator.Disputes(h, f.stale.Header)
 	if f.confirmed {
 		status, h = f.stale.Status, validator.Update(f.stale.Header, h)
 		h["Content-Length"] = []string{strconv.FormatInt(f.staleLength, 10)}
@@ -50,7 +51,7 @@ func (f *fill) answer(status int, h http.Header) {
 		status, unusable = f.takeSlice(status, h)
 	}
 	f.judge(status, h)
-	f.own = field.Pack(h, forClient)
+	f.own, f.response.Terms.Disputed = field.Pack(h, forClient), disputed
 	switch {
 	case unusable != "":
 		f.refusal = unusable
@@ -94,10 +95,12 @@ func (f *fill) answerUnwritten(failed bool) {
 	f.publish()
 }
 
-// fail notes a failure, and gives the origin a rest.
+// fail notes a failure and gives the origin a rest, or ends its rest if there was none.
 func (f *fill) fail(how failure) {
 	if f.failure = how; how != noFailure {
 		f.rest(how)
+	} else if f.stale != nil {
+		f.stale.EndRest()
 	}
 }
 
@@ -156,7 +159,8 @@ func (f *fill) freshened() *store.Entry {
 
 // updateOnDisk freshens an entry whose body is too large for memory.
 func (f *fill) updateOnDisk() {
-	if files := f.route.cache.tiers.files(); files != nil && !(f.stale.Terms.NeverFresh() && f.response.Terms.NeverFresh()) {
+	pointless := f.stale.Terms.NeverFresh() && f.response.Terms.NeverFresh()
+	if files := f.route.cache.tiers.files(); files != nil && !pointless {
 		files.Update(f.stale, f.freshened(), f.watch.valid)
 	}
 	f.conclude("")

@@ -77,7 +77,7 @@ func (x *exchange) keyTooLong() bool {
 
 // readHeader makes one pass over the header, which is quicker than a lookup for each field.
 func (x *exchange) readHeader() (bypass reason.Reason) {
-	upgrade, hidden := false, false
+	upgrade, hidden := x.r.Method == http.MethodConnect, false
 	for name, lines := range x.r.Header {
 		if len(lines) == 0 {
 			continue
@@ -94,7 +94,8 @@ func (x *exchange) readHeader() (bypass reason.Reason) {
 				x.ranges = byterange.Parse(lines)
 			}
 		case "Upgrade":
-			upgrade = true
+			// curl and Java offer h2c with every cleartext request. Ignoring it is allowed (RFC 9110 §7.8).
+			upgrade = upgrade || x.r.Method == http.MethodGet && !slices.Equal(lines, []string{"h2c"})
 		case "Connection":
 			hidden = hidesField(lines, x.r.Header)
 		case "If-Match", "If-Unmodified-Since": // for the origin alone (RFC 9111 §4.3.2)
@@ -124,7 +125,7 @@ func hidesField(connection []string, h http.Header) bool {
 		if name == "keep-alive" || name == "close" {
 			continue
 		}
-		if name = http.CanonicalHeaderKey(name); len(h[name]) > 0 && !field.HopByHop(name) {
+		if name = http.CanonicalHeaderKey(name); len(h[name]) > 0 && !field.HopByHop(name) && name != "Http2-Settings" {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/puzpuzpuz/xsync/v4"
 )
@@ -31,27 +32,37 @@ func newCounters() *counters {
 	return &counters{stripes: make([]stripe, 4*runtime.GOMAXPROCS(0)), others: xsync.NewMap[Result, *xsync.Counter]()}
 }
 
-// count adds a finished request to the counters.
-func (x *exchange) count() {
-	counts := x.route.cache.counts
+// request counts a request, and returns the counter for its body. It runs before the client has the
+// header, so that figures read after a response include it.
+func (counts *counters) request(r *report, saved time.Duration) (bytes *atomic.Int64) {
 	s, _ := counts.local.Get().(*stripe)
 	if s == nil {
 		s = &counts.stripes[int(counts.turn.Add(1))%len(counts.stripes)]
 	}
-	switch x.report.outcome {
-	case outcomeMiss, outcomeBypass:
-		s.originBytes.Add(x.sent)
-	default:
-		s.cacheBytes.Add(x.sent)
+	counts.local.Put(s)
+	if r.reused() {
+		s.savedMicros.Add(uint64(max(saved.Microseconds(), 0)))
 	}
-	if x.report.reused() {
-		s.savedMicros.Add(uint64(max(x.saved.Microseconds(), 0)))
-	}
-	if x.report.outcome == outcomeHit && x.report.detail == "" {
+	if r.outcome == outcomeHit && r.detail == "" {
 		s.hits.Add(1)
 	} else {
-		counter, _ := counts.others.LoadOrCompute(x.report.result(), func() (*xsync.Counter, bool) { return xsync.NewCounter(), false })
+		counter, _ := counts.others.LoadOrCompute(r.result(), func() (*xsync.Counter, bool) { return xsync.NewCounter(), false })
 		counter.Inc()
 	}
-	counts.local.Put(s)
+	if r.outcome == outcomeMiss || r.outcome == outcomeBypass {
+		return &s.originBytes
+	}
+	return &s.cacheBytes
+}
+
+func (x *exchange) countRequest() {
+	if x.bytes == nil {
+		x.bytes = x.route.cache.counts.request(&x.report, x.saved)
+	}
+}
+
+// countEnd adds what is known only after the body.
+func (x *exchange) countEnd() {
+	x.countRequest()
+	x.bytes.Add(x.sent)
 }

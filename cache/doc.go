@@ -10,6 +10,8 @@
 // Put authentication and other access rules outside the middleware: a hit does not run the handler
 // inside it. That handler may run on a goroutine of its own, and go on after its client has left,
 // so it must not use values from the request's context that are recycled when the request ends.
+// So wrap a whole router, not a route inside gin or echo. Inside chi it is safe, but a request that
+// starts a refresh then keeps its connection busy until that is done.
 //
 // # Reading the source
 //
@@ -17,7 +19,7 @@
 //	The request    serve (start here), classify, exchange, pass
 //	Answering      reply, body, report, fields, compress
 //	Waiting        collapse, lead, registry, memo
-//	Fetching       fill, crew, fillwriter, audience, answer, fetch
+//	Fetching       fill, crew, fillwriter, audience, answer, fetch, recycled
 //	Tiers          tiers, tierread, tierwrite, spill
 //	Slices         slice, splice
 //	Purging        purge, sitepurge, invalidate, watch

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/hotset/hotset/internal/byterange"
@@ -45,11 +46,13 @@ type exchange struct {
 	searched [2]bool       // the tiers have been asked for the whole resource, and for its slice
 	repeated [2]tierSet    // those that had then been asked before
 
-	part *part // set if this exchange only brings one slice for another
+	started []*fill // those that may still be running, on plain net/http
+	part    *part   // set if this exchange only brings one slice for another
 
 	report report
 	sent   int64 // bytes of body
 	saved  time.Duration
+	bytes  *atomic.Int64 // the counter for sent; set once the request is counted
 }
 
 // subject is what a request is for, and who asks.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hotset/hotset/internal/purge"
+	"github.com/hotset/hotset/internal/reason"
 	"github.com/hotset/hotset/internal/store"
 	"github.com/hotset/hotset/policy"
 )
@@ -79,7 +80,7 @@ func (c *Cache) Explain(ctx context.Context, url string) (Explanation, error) {
 			hashes = append(hashes, key.Hash())
 		}
 	}
-	e.Doorkeeper, e.Frequency = c.frequency(hashes, len(variants) > 0 || last.at != 0 && last.why == "")
+	e.Doorkeeper, e.Frequency = c.frequency(hashes, len(variants) > 0 || last.at != 0 && (last.why == "" || last.why == reason.Purged))
 	return e, nil
 }
 

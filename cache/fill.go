@@ -74,6 +74,7 @@ func (x *exchange) newFill(fl *flight) *fill {
 	f.heard.Store(time.Now().UnixNano())
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(x.r.Context()))
 	x.initFetch(&f.fetch)
+	x.track(f)
 
 	r, rejoin := x.route.rules.Host.Detach(f.ctx, x.r, x.key.Target)
 	f.request, f.rejoin = r, rejoin
@@ -81,7 +82,7 @@ func (x *exchange) newFill(fl *flight) *fill {
 	if r.URL.RawQuery != x.query {
 		r.URL.RawQuery, r.RequestURI = x.query, keying.WithQuery(r.RequestURI, x.query)
 	}
-	for _, name := range [...]string{"Range", "If-Range", "If-None-Match", "If-Modified-Since"} {
+	for _, name := range [...]string{"Range", "If-Range", "If-None-Match", "If-Modified-Since", "Upgrade", "Http2-Settings"} {
 		delete(r.Header, name)
 	}
 	if x.slice.Size > 0 {
@@ -92,7 +93,7 @@ func (x *exchange) newFill(fl *flight) *fill {
 	}
 	// A purge may have taken the entry before this fetch was known to purges.
 	if x.found != nil && x.stillHolds() {
-		f.stale, f.asking = x.found, validator.Ask(r.Header, x.found.Header)
+		f.stale, f.asking = x.found, !x.found.Terms.Disputed && validator.Ask(r.Header, x.found.Header)
 		if f.staleLength, f.staleOnDisk = int64(len(f.stale.Body)), x.onFile(); f.staleOnDisk {
 			f.staleLength = x.read.Length
 		}
@@ -106,7 +107,8 @@ func (x *exchange) newFill(fl *flight) *fill {
 // asksByHead reports whether the client's HEAD can settle the fate of the entry found. Any other
 // HEAD is fetched as a GET, to fill the cache.
 func (x *exchange) asksByHead() bool {
-	return x.r.Method == http.MethodHead && x.slice.Size == 0 && (x.found.Header.Has("Etag") || x.found.Header.Has("Last-Modified"))
+	return x.r.Method == http.MethodHead && x.slice.Size == 0 && !x.found.Terms.Disputed &&
+		(x.found.Header.Has("Etag") || x.found.Header.Has("Last-Modified"))
 }
 
 // run calls the origin.

@@ -109,6 +109,10 @@ func (x *exchange) takeAnswer(f *fill, stream *spool.Reader) error {
 		return nil
 	}
 	x.report.stored = x.report.detail == ""
+	if f.refusal != "" && f.refusal != reason.TooLarge && f.refusal != reason.Memory {
+		// A date does not say whose page the client holds, and only the origin may vouch for it.
+		x.conditional = len(x.r.Header["If-None-Match"]) > 0
+	}
 	defer x.rejoin(f)
 	return x.relay(f, &rp, true)
 }
@@ -135,9 +139,7 @@ func (x *exchange) sendConfirmed(f *fill) {
 
 // rejoin brings what happened on the fill's goroutine over to the leader's, if the origin has returned.
 func (x *exchange) rejoin(f *fill) {
-	select {
-	case <-f.done:
-	default:
+	if !f.ended() {
 		return
 	}
 	if f.rejoin != nil && x.part == nil {
@@ -165,14 +167,13 @@ func (x *exchange) relay(f *fill, rp *reply, leader bool) error {
 		}
 		x.abort()
 	}
-	select {
-	case <-f.done:
-		if leader {
-			putTrailer(x.w.Header(), f.trailer)
-		} else if e := f.entry.Load(); e != nil {
-			x.setTrailer(e.Trailer)
-		}
-	default:
+	if !f.ended() {
+		return nil
+	}
+	if leader {
+		putTrailer(x.w.Header(), f.trailer)
+	} else if e := f.entry.Load(); e != nil {
+		x.setTrailer(e.Trailer)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hotset/hotset/internal/clock"
 	"github.com/hotset/hotset/internal/field"
@@ -25,6 +26,7 @@ func (x *exchange) bypass(why reason.Reason) error {
 	case reason.Method:
 		x.report.forward = "method"
 	case reason.Upgrade: // the origin takes the connection over, header and all
+		x.countRequest()
 		x.report.stamp(x.w.Header())
 		return x.origin.ServeHTTP(x.w, x.r)
 	}
@@ -49,7 +51,7 @@ func (x *exchange) pass() error {
 	}
 	defer func() {
 		p.release()
-		x.report, x.sent = p.report, p.sent
+		x.report, x.sent, x.bytes = p.report, p.sent, p.bytes
 	}()
 	err := x.origin.ServeHTTP(p, x.r)
 	p.finish(err != nil || x.r.Context().Err() != nil, err != nil)
@@ -87,6 +89,7 @@ type passWriter struct {
 	wroteHeader bool
 	report      report
 	sent        int64
+	bytes       *atomic.Int64 // as in exchange
 }
 
 var _ interface {
@@ -120,6 +123,7 @@ func (p *passWriter) WriteHeader(status int) {
 }
 
 func (p *passWriter) setHeader(h http.Header) {
+	p.bytes = p.route.cache.counts.request(&p.report, 0)
 	purge.DropTags(h)
 	mergeHeader(p.w.Header(), h)
 	p.report.stamp(p.w.Header())

@@ -107,6 +107,7 @@ func (x *exchange) send(rp *reply) error {
 // setHeader fills in the client's header. It makes two allocations: one array for all values, since
 // handlers outside may edit them in place, and one string for those that differ from hit to hit.
 func (x *exchange) setHeader(rp *reply, length int64) http.Header {
+	x.countRequest()
 	h := x.w.Header()
 	n := rp.header.Len()
 	room := make([]string, n+4)

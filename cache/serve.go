@@ -40,7 +40,8 @@ func (rt *Route) Serve(w http.ResponseWriter, r *http.Request, origin Origin) (R
 		return Result{}, err
 	}
 	x := exchange{route: rt, w: w, r: r, origin: origin}
-	defer x.count()
+	defer x.awaitFills()
+	defer x.countEnd()
 	switch why := x.classify(identity, &cookies); why {
 	case "":
 		err = x.serve()

@@ -57,6 +57,7 @@ func (x *exchange) bring(slice byterange.Slice, p *part) error {
 		route: x.route, w: p, r: x.r, origin: x.origin, part: p,
 		subject: x.sliced(slice), asked: x.asked, query: x.query, variant: x.variant,
 	}
+	defer func() { x.track(inner.started...) }()
 	err := inner.serve()
 	x.sent += inner.sent
 	if errors.Is(p.err, errNewVersion) {

@@ -35,4 +35,4 @@ func (b *budget) leave(size int64) {
 	b.stats.Bytes -= size
 }
 
-func (b *budget) sealed() {}
+func (b *budget) sealed() {} //nolint:unused // it makes each policy a Policy

@@ -85,6 +85,7 @@ func (d *Directives) apply(name, arg string, hasArg bool) {
 		d.NoStore = true
 	case "must-revalidate":
 		d.MustRevalidate = true
+		d.Malformed = d.Malformed || hasArg // it would allow sharing despite Authorization
 	case "proxy-revalidate":
 		d.ProxyRevalidate = true
 	case "no-transform":

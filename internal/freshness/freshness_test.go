@@ -124,6 +124,7 @@ func FuzzCacheControl(f *testing.F) {
 
 func FuzzTargetedFields(f *testing.F) {
 	f.Add("max-age=60, private=\"a\"", "max-age=5+5;hotset")
+	f.Add("0", `max-age=0"0`)
 	f.Fuzz(func(t *testing.T, cdn, surrogate string) {
 		require.NotEmpty(t, generous.Judge(response("Cache-Control: private", "Surrogate-Control: "+surrogate)).Refusal)
 		require.NotEmpty(t, generous.Judge(response("Cdn-Cache-Control: "+cdn, "Surrogate-Control: "+surrogate+", no-store")).Refusal)

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ func controlOf(h http.Header) control {
 	if cdn, ok := parseCDNCacheControl(h["Cdn-Cache-Control"]); ok {
 		c = control{cdn, FromCDNCacheControl}
 		c.NoTransform = c.NoTransform || general.NoTransform
+		if !cdn.MaxAge.Set && !cdn.SMaxAge.Set { // or a guessed lifetime would override them
+			c.Private, c.NoStore = c.Private || general.Private, c.NoStore || general.NoStore
+		}
 	} else if surrogate.MaxAge.Set {
 		// It replaces the lifetime. A private or no-store beside it still holds.
 		c.source, c.MaxAge, c.SMaxAge, c.NoCache = FromSurrogateControl, surrogate.MaxAge, Delta{}, false
@@ -55,6 +59,9 @@ func parseCDNCacheControl(lines []string) (Directives, bool) {
 		member, _ := dict.Get(name)
 		item, _ := member.(httpsfv.Item)
 		wellTyped = d.applyItem(name, item) && wellTyped
+	}
+	if !wellTyped {
+		d = Directives{NoStore: d.NoStore, Private: d.Private, NoCache: d.NoCache}
 	}
 	return d, wellTyped || d.NoStore || d.Private || d.NoCache
 }
@@ -91,17 +98,19 @@ func parseSurrogateControl(lines []string) Directives {
 		if target = field.Trim(target); targeted && (!isToken(target) || target == "no-store") {
 			d.Malformed = true
 		}
-		if targeted && target != surrogateToken {
-			continue
-		}
-		switch name, arg, _ := strings.Cut(field.Trim(directive), "="); {
-		case name == "no-store":
+		name, arg, hasArg := strings.Cut(field.Trim(directive), "=")
+		switch _, wellFormed := argument(arg); {
+		case !isToken(name) || hasArg && !wellFormed: // an open quote may hide a later no-store
+			d.Malformed = true
+		case targeted && target != surrogateToken:
+		case name == "no-store", name == "private":
 			d.NoStore = true
 		case name == "max-age":
-			fresh, _, _ := strings.Cut(arg, "+")
+			fresh, stale, extended := strings.Cut(arg, "+")
+			if _, ok := field.Number(stale, math.MaxInt64); extended && !ok {
+				d.Malformed = true
+			}
 			d.MaxAge.lower(seconds(fresh))
-		case !isToken(name) || strings.Count(arg, `"`)%2 != 0:
-			d.Malformed = true
 		}
 	}
 	return d

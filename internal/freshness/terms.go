@@ -51,6 +51,8 @@ type Terms struct {
 	NeverStale  bool
 	NoTransform bool
 	Immutable   bool
+	// Disputed says that the origin's last 304 named another version. The next fetch is unconditional.
+	Disputed bool
 }
 
 // Age is the current age (RFC 9111 §4.2.3).
@@ -102,7 +104,7 @@ func (r *Rules) lifetime(x Exchange, c *control, date time.Time) (time.Duration,
 	// A configured lifetime runs from arrival. Otherwise "ttl 1s" would do nothing for a slow origin.
 	transit := x.Received.Sub(x.Sent)
 	if r.ForceTTL > 0 && cacheableByDefault(x.Status) && x.Status < 400 {
-		return r.ForceTTL + transit, FromForceTTL
+		return min(r.ForceTTL+initialAge(x, date), Forever), FromForceTTL
 	}
 	if lifetime, source := stated(x, c, date); source != FromNothing {
 		return lifetime, source

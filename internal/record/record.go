@@ -61,6 +61,7 @@ type terms struct {
 	NeverStale      bool             `cbor:"8,keyasint,omitempty"`
 	NoTransform     bool             `cbor:"9,keyasint,omitempty"`
 	Immutable       bool             `cbor:"10,keyasint,omitempty"`
+	Disputed        bool             `cbor:"11,keyasint,omitempty"`
 }
 
 type selector struct {

@@ -161,3 +161,18 @@ func TestAPrivatePageKeepsItsConditionalRequests(t *testing.T) {
 		s.Get("/").OK("page")
 	})
 }
+
+// RFC 9111 §4.3.4.
+func TestAfterA304ForAnotherVersionTheNextFetchIsUnconditional(t *testing.T) {
+	rig.Run(t, bare, func(t *testing.T, s *rig.Site) {
+		s.Origin.Says("old", forAMinute, tagV1)
+		s.Get("/")
+		clock.Advance(pastAMinute)
+		s.Origin.Answers(304, "", forAMinute, tagV2)
+		s.Get("/")
+		clock.Advance(pastAMinute)
+		s.Origin.Says("new", forAMinute, tagV2)
+		s.Get("/").OK("new")
+		assert.NotContains(t, s.Origin.Last().Header, "If-None-Match")
+	})
+}

@@ -70,7 +70,7 @@ func TestStatsCountRequestsBytesAndTime(t *testing.T) {
 		s.Get("/").Hit()
 		s.Do("POST", "/form", "")
 
-		require.Eventually(t, func() bool { return s.Stats().Bypasses == 1 && s.Stats().Misses == 3 }, rig.Patience, time.Millisecond)
+		require.Eventually(t, func() bool { return s.Stats().CacheBytes+s.Stats().OriginBytes == 25 }, rig.Patience, time.Millisecond)
 		stats := s.Stats()
 		assert.Equal(t, []int64{1, 2, 15, 10}, []int64{stats.Hits, stats.Collapsed, stats.CacheBytes, stats.OriginBytes})
 		assert.InDelta(t, 10, stats.SavedSeconds, 4)

@@ -75,3 +75,10 @@ func TestForceTTLReplacesTheOriginsLifetime(t *testing.T) {
 		isNotReused(t, s)
 	})
 }
+
+func TestAForcedLifetimeRunsFromArrival(t *testing.T) {
+	rig.Run(t, with(cache.Rules{ForceTTL: time.Hour}), func(t *testing.T, s *rig.Site) {
+		s.Origin.Says("page", "Cache-Control: max-age=86400", "Age: 7200")
+		livesFor(t, s, time.Hour)
+	})
+}

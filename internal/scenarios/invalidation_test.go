@@ -108,3 +108,14 @@ func TestAPOSTResponseIsStoredOnlyIfItNamesItsOwnURL(t *testing.T) {
 		s.Do("POST", "/own", "form").OK("fetched").Forwarded("method")
 	})
 }
+
+func TestAnOfferOfH2CChangesNothing(t *testing.T) {
+	rig.Run(t, bare, func(t *testing.T, s *rig.Site) {
+		offer := []string{"Upgrade: h2c", "Connection: Upgrade, HTTP2-Settings", "HTTP2-Settings: AAMAAABk"}
+		s.Origin.Says("old", forAMinute, "Surrogate-Key: page")
+		s.Get("/", offer...).Stored()
+		s.Get("/", offer...).Hit()
+		s.Do("PUT", "/", "new", offer...).Lacks("Surrogate-Key")
+		s.Get("/").Miss()
+	})
+}

@@ -156,6 +156,6 @@ func TestHeadersAndKeysCountAgainstMaxSize(t *testing.T) {
 		stats := s.Stats()
 		assert.LessOrEqual(t, int(stats.Bytes), limit)
 		assert.Positive(t, stats.Entries)
-		assert.Less(t, int(stats.Entries), limit/(2*padding))
+		assert.Less(t, stats.Entries, limit/(2*padding))
 	})
 }

@@ -161,3 +161,27 @@ func TestFieldsNamedByPrivateOrNoCacheAreNotShared(t *testing.T) {
 		})
 	}
 }
+
+func TestADateNeverConfirmsAPrivatePage(t *testing.T) {
+	rig.Run(t, bare, func(t *testing.T, s *rig.Site) {
+		modified := rig.Date(-time.Hour)
+		s.Origin.Echoes("Cookie", "Cache-Control: private, max-age=60", "Last-Modified: "+modified)
+		s.Get("/", "Cookie: bob", "If-Modified-Since: "+modified).OK("bob")
+	})
+}
+
+func TestAnOddDirectiveSharesNothing(t *testing.T) {
+	rig.Run(t, with(cache.Rules{TTL: time.Minute}), func(t *testing.T, s *rig.Site) {
+		for _, fields := range [][]string{
+			{"Cache-Control: max-age=60, must-revalidate=0"},
+			{"Cache-Control: no-cache", "Surrogate-Control: max-age=60+junk"},
+			{"Surrogate-Control: max-age=60, private"},
+			{"Cache-Control: private", `CDN-Cache-Control: no-cache, s-maxage=60, max-age="x"`, tagV1},
+			{"Cache-Control: private", "CDN-Cache-Control: none"},
+		} {
+			s.Origin.Says("page", fields...)
+			s.Get("/")
+			assert.Zero(t, s.Stats().Entries, fields)
+		}
+	})
+}

@@ -221,3 +221,18 @@ func TestAFailingOriginIsLeftAloneForAWhile(t *testing.T) {
 		})
 	}
 }
+
+func TestAnyAnswerEndsAFailedOriginsRest(t *testing.T) {
+	rig.Run(t, bare, func(t *testing.T, s *rig.Site) {
+		s.Origin.Says("old", forAMinute)
+		s.Get("/")
+		clock.Advance(pastAMinute)
+		s.Origin.GoesDown()
+		s.Get("/").OK("old")
+
+		clock.Advance(5 * time.Second)
+		s.Origin.Says("ann's", forAMinute)
+		s.Get("/", "Authorization: ann").OK("ann's")
+		s.Get("/", "Authorization: ann").OK("ann's")
+	})
+}

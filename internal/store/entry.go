@@ -148,6 +148,11 @@ func (e *Entry) Rest(until time.Time, unreachable bool) {
 	e.retryAt.Store(until.UnixNano())
 }
 
+// EndRest notes that the origin has answered.
+func (e *Entry) EndRest() {
+	e.retryAt.Store(0)
+}
+
 // Unreachable reports how the origin last failed.
 func (e *Entry) Unreachable() bool {
 	return e.unreachable.Load()

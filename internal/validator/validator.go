@@ -145,6 +145,12 @@ func Confirms(head http.Header, stored field.Packed) bool {
 	return head.Get("Etag") != "" || head.Get("Last-Modified") != ""
 }
 
+// Disputes reports whether a 304 names another entity tag than the stored one (RFC 9111 §4.3.4).
+func Disputes(update http.Header, stored field.Packed) bool {
+	etag := update.Get("Etag")
+	return etag != "" && !weakMatch(etag, stored.Get("Etag"))
+}
+
 // Update returns the stored header with the fields of a 304, or of a confirming HEAD, laid over it.
 // Fields that describe the stored bytes stay as they are (RFC 9111 §3.2).
 func Update(stored field.Packed, update http.Header) http.Header {
