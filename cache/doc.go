@@ -16,10 +16,10 @@
 // # Reading the source
 //
 //	Setting up     cache, config, rules, preset, route, scopes, host
-//	The request    serve (start here), classify, exchange, pass
+//	The request    serve (start here), classify, exchange, pass, passwriter
 //	Answering      reply, body, report, fields, compress
 //	Waiting        collapse, lead, registry, memo
-//	Fetching       fill, crew, fillwriter, audience, answer, fetch, recycled
+//	Fetching       fill, crew, fillwriter, audience, answer, fetch, commit, recycled
 //	Tiers          tiers, tierread, tierwrite, spill
 //	Slices         slice, splice
 //	Purging        purge, sitepurge, invalidate, watch

@@ -75,6 +75,7 @@ func (x *exchange) askForRange() error {
 	if x.part != nil {
 		return nil // its bytes stay unwritten
 	}
+	x.report.stored = false
 	return x.pass()
 }
 

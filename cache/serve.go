@@ -58,7 +58,7 @@ func (x *exchange) serve() error {
 	defer x.endRead()
 	for round := 0; ; round++ {
 		x.turnToWhole()
-		if x.fromMemory() || x.fromTiers() {
+		if x.fromMemory() || x.sliceFromMemory() || x.fromTiers() {
 			return nil
 		}
 		if x.turnToSlice() && (x.fromMemory() || x.fromTiers()) {

@@ -69,6 +69,18 @@ func (x *exchange) turnToSlice() bool {
 	return true
 }
 
+// sliceFromMemory comes before the tiers are asked for the whole, so that a hit waits for none.
+func (x *exchange) sliceFromMemory() bool {
+	if !x.turnToSlice() {
+		return false
+	}
+	if x.fromMemory() {
+		return true
+	}
+	x.turnToWhole()
+	return x.fromMemory()
+}
+
 func (x *exchange) turnToWhole() {
 	if x.whole != nil {
 		x.subject, x.whole = x.whole.subject, nil

@@ -71,7 +71,8 @@ func (x *exchange) sendPart(rp *reply) {
 	switch p := x.part; {
 	case rp.slice && p.accepts(rp.header):
 		p.err = x.writeBody(p.dst, rp, p.offset, p.n)
-	case rp.status < http.StatusInternalServerError && rp.status != http.StatusTooManyRequests:
+	case rp.status < http.StatusBadRequest, rp.status == http.StatusNotFound, rp.status == http.StatusGone,
+		rp.status == http.StatusRequestedRangeNotSatisfiable: // other errors say nothing of the resource
 		p.err = errNewVersion
 	}
 }

@@ -175,3 +175,12 @@ func TestSlicesOutgrowMemoryOnDisk(t *testing.T) {
 		assert.Equal(t, slices, s.Purge(urls(s.URL)))
 	})
 }
+
+func TestALargeBodyThatIsOnlyAskedForInRangesGoesToDisk(t *testing.T) {
+	onDisk(t, cache.Rules{}, func(t *testing.T, s *rig.Site) {
+		s.Origin.Serves(large, forAMinute, tagV1)
+		s.Get("/", "Range: bytes=0-").Is(206, large)
+		s.Get("/", "Range: bytes=300000-").Is(206, large[300000:])
+		s.Get("/", "Range: bytes=0-").Is(206, large).Hit().Because("disk")
+	})
+}

@@ -184,3 +184,15 @@ func TestASlicedFileKeepsItsUsersApart(t *testing.T) {
 		s.Get("/").OK(film).Hit()
 	})
 }
+
+func TestOneClientsErrorCostsTheOthersNoSlice(t *testing.T) {
+	rig.Run(t, slicing, func(t *testing.T, s *rig.Site) {
+		s.Origin.Serves(film, forAMinute, tagV1)
+		s.Get("/", "Range: bytes=0-9")
+		s.Get("/", "Range: bytes=999999-").HasStatus(416)
+		s.Origin.Answers(403, "expired token")
+		s.Get("/", "Range: bytes=9000-").HasStatus(403)
+		s.Start("/").Breaks()
+		s.Get("/", "Range: bytes=0-9").Is(206, film[:10]).Hit()
+	})
+}
