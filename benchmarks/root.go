@@ -1,4 +1,5 @@
-// Package benchmarks is the harness behind the hotset-bench command.
+// Package benchmarks is the harness behind the hotset-bench command. It is exported only for that
+// command, and is no part of the stable API.
 package benchmarks
 
 import (

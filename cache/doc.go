@@ -23,5 +23,5 @@
 //	Tiers          tiers, tierread, tierwrite, spill
 //	Slices         slice, splice
 //	Purging        purge, sitepurge, invalidate, watch
-//	Looking in     stats, counters, trends, entries, explain
+//	Looking in     stats, counters, history, sizing, entries, explain
 package cache

@@ -54,10 +54,12 @@ func TestWrongRulesNameTheirFault(t *testing.T) {
 		`parameter "a=1"`:       {Key: cache.KeyRules{IgnoreQuery: []string{"a=1"}}},
 		`preset "drupal"`:       {Preset: "drupal"},
 		"slice is 1 bytes":      {Slice: 1},
+		"the max object":        {Slice: 1 << 30},
 		"network":               {Purge: cache.PurgeAccess{Allow: []netip.Prefix{{}}}},
 		"token has white space": {Purge: cache.PurgeAccess{Token: "abc\n"}},
 	} {
-		require.ErrorContains(t, rules.Validate(), fault)
+		_, err := newCache(t, cache.Config{}).Route(rules)
+		require.ErrorContains(t, err, fault)
 	}
 }
 

@@ -16,7 +16,7 @@ const (
 )
 
 // registry knows everything that may yet store something: so that requests can share a fetch, and
-// purges can stop one. Its lock is never held together with another.
+// purges can stop one. No other lock is taken while its own is held.
 type registry struct {
 	mu       sync.Mutex
 	flights  map[flightID]*flight

@@ -32,6 +32,10 @@ func (c *Cache) Route(rules Rules) (*Route, error) {
 	if err := rules.Validate(); err != nil {
 		return nil, fmt.Errorf("cache: %w", err)
 	}
+	// A Host may make its routes before it resizes the cache for them, and checks this itself.
+	if largest := c.config.Load().MaxObject; rules.Slice > largest && rules.Host == nil {
+		return nil, fmt.Errorf("cache: slice is %d bytes, expected at most the max object (%d)", rules.Slice, largest)
+	}
 	return c.newRoute(rules), nil
 }
 

@@ -101,7 +101,7 @@ type Rules struct {
 	Preset Preset
 
 	// Slice, if not zero, makes the cache fetch and keep bodies in ranges of this many bytes. It is
-	// at least 1 KiB, and of use only if it is at most [Config.MaxObject].
+	// between 1 KiB and [Config.MaxObject].
 	Slice int64
 }
 
@@ -119,7 +119,7 @@ type KeyRules struct {
 	Cookies []string
 }
 
-// Validate returns the error that [Cache.Route] would return for r.
+// Validate reports what is wrong with r, whichever cache it is for.
 func (r Rules) Validate() error {
 	errs := []error{
 		checkDuration("ttl", r.TTL, 0),

@@ -97,7 +97,7 @@ func TestPastTheirShareOfMemoryBodiesStreamThrough(t *testing.T) {
 
 		s.Origin.Says(body, forAMinute, lengthOf(body))
 		s.Get("/three").OK(body).NotStored("memory")
-		assert.LessOrEqual(t, s.Stats().FillBytes, options.Config.MaxSize/4)
+		assert.LessOrEqual(t, s.Stats().FillBytes, options.MaxSize/4)
 
 		gate.Open()
 		slow.AllGet(body)

@@ -161,7 +161,7 @@ func (e *Endpoint) setTimeout(value string) (err error) {
 
 func (e *Endpoint) setMaxValue(value string) error {
 	size, err := humanize.ParseBytes(value)
-	if err != nil || size == 0 || size > maxMaxValue {
+	if err != nil || size == 0 || size > maxMaxValue || strings.Contains(value, ",") { // ParseBytes reads 1,5 as 15
 		return errors.New("expected a size between 1 byte and 256MiB")
 	}
 	e.MaxValue = int64(size)
