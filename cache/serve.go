@@ -40,8 +40,7 @@ func (rt *Route) Serve(w http.ResponseWriter, r *http.Request, origin Origin) (R
 		return Result{}, err
 	}
 	x := exchange{route: rt, w: w, r: r, origin: origin}
-	defer x.awaitFills()
-	defer x.countEnd()
+	defer x.end()
 	switch why := x.classify(identity, &cookies); why {
 	case "":
 		err = x.serve()
@@ -51,6 +50,13 @@ func (rt *Route) Serve(w http.ResponseWriter, r *http.Request, origin Origin) (R
 		err = x.bypass(why)
 	}
 	return x.report.result(), err
+}
+
+func (x *exchange) end() {
+	x.countEnd()
+	if len(x.started) > 0 {
+		x.awaitFills()
+	}
 }
 
 // serve is the request path: memory, the tiers, then a fill.

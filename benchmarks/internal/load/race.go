@@ -31,45 +31,55 @@ type standings struct {
 }
 
 func (l *lab) race(r race) (section, error) {
-	servers, err := l.start(r.contenders...)
-	if err != nil {
-		return section{}, err
-	}
 	st := standings{race: r}
-	for _, s := range servers {
-		st.names = append(st.names, s.name)
-	}
 	for _, w := range r.workloads {
 		l.say("  %s", w.name)
-		result, err := l.alternate(slices.Clone(servers), w)
-		if err != nil {
-			return section{}, err
+		// Two processes of one program can differ in speed for as long as they run, so each gets
+		// only two rounds. Misses keep theirs, since they need a store that is full.
+		perProcess := 2
+		if w.unique {
+			perProcess = l.rounds
+		}
+		result := laps{}
+		for first := 0; first < l.rounds; first += perProcess {
+			if err := l.alternate(r.contenders, w, first, min(first+perProcess, l.rounds), result); err != nil {
+				return section{}, err
+			}
 		}
 		st.laps = append(st.laps, result)
+	}
+	for _, c := range r.contenders {
+		if st.laps[0][c.name] != nil {
+			st.names = append(st.names, c.name)
+		}
 	}
 	return section{tables: []table{st.rates(), st.ratios()}, standings: st}, nil
 }
 
-// alternate gives each server one run a round. Every other round is in reverse, so that a drift
-// in the machine's speed favours nobody.
-func (l *lab) alternate(servers []*server, w workload) (laps, error) {
+// alternate starts the contenders and gives each one run a round. Every other round is in reverse,
+// so that a drift in the machine's speed favours nobody.
+func (l *lab) alternate(contenders []contender, w workload, from, to int, result laps) error {
+	servers, err := l.start(contenders...)
+	if err != nil {
+		return err
+	}
 	for _, s := range servers {
+		defer s.stop()
 		if err := l.warm(s, w); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	result := laps{}
-	for round := range l.rounds {
+	for round := from; round < to; round++ {
 		for _, s := range servers {
 			measured, err := l.drive(s, w, round)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			result[s.name] = append(result[s.name], measured)
 		}
 		slices.Reverse(servers)
 	}
-	return result, nil
+	return nil
 }
 
 func (st standings) rates() table {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,7 +32,9 @@ func (l *lab) start(contenders ...contender) (started []*server, err error) {
 	for _, c := range contenders {
 		program, err := l.find(c.program)
 		if err != nil && c.optional {
-			l.skipped = append(l.skipped, c.program)
+			if !slices.Contains(l.skipped, c.program) {
+				l.skipped = append(l.skipped, c.program)
+			}
 			continue
 		} else if err != nil {
 			return nil, err
