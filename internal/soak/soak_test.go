@@ -30,6 +30,7 @@ const (
 	clients      = 24
 	phases       = 3
 	maxPerSecond = 20_000 // bounds the number of requests
+	minPerPhase  = 300    // makes a short run longer on a slow machine
 	hangLimit    = time.Minute
 )
 
@@ -116,13 +117,18 @@ func (s *server) stats(t *testing.T) (stats cache.Stats) {
 func (s *soak) load(phase uint64, deadline time.Time) {
 	var actors sync.WaitGroup
 	var count uint64
+	enough := s.good.Load() + minPerPhase
+	going := func() bool {
+		over := time.Since(deadline)
+		return s.wrong.Load() < 10 && (over < 0 || s.good.Load() < enough && over < hangLimit)
+	}
 	act := func(every time.Duration, step func(*rand.Rand)) {
 		count++
 		random := rand.New(rand.NewPCG(*seed, phase<<32|count+1))
 		actors.Go(func() {
 			tick := time.NewTicker(every)
 			defer tick.Stop()
-			for <-tick.C; time.Now().Before(deadline) && s.wrong.Load() < 10; <-tick.C {
+			for <-tick.C; going(); <-tick.C {
 				step(random)
 			}
 		})

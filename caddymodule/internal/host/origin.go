@@ -52,6 +52,7 @@ func (next origin) ServeHTTP(w http.ResponseWriter, r *http.Request) error {
 	own, detached := r.Context().Value(writerKey{}).(*originWriter)
 	if !detached {
 		own = new(originWriter)
+		reserveResult(varsOf(r))
 	}
 	own.ResponseWriter, own.unkeyed = w, varsOf(r)[hostVar].(*Host).plan.Unkeyed
 	return next(own, r)
