@@ -13,6 +13,7 @@ import (
 const pages = 1000
 
 func TestAHotSetSurvivesACrawl(t *testing.T) {
+	t.Parallel()
 	const capacity = 4 << 20
 	for _, goal := range goals {
 		for _, percent := range []int{70, 95} {
@@ -85,6 +86,7 @@ func doubleFlood(t *testing.T, kind Kind, gap, every int) int {
 }
 
 func TestScenarioFloodOfKeysRequestedTwice(t *testing.T) {
+	t.Parallel()
 	for _, every := range []int{1, 4, 19, 0} {
 		var kept []int
 		for _, gap := range []int{0, 100, 250, 2000} {
@@ -148,6 +150,7 @@ func passesToAdopt(t *testing.T, oldPasses, noise int, shuffle bool) int {
 }
 
 func TestScenarioNewHotSet(t *testing.T) {
+	t.Parallel()
 	for _, noise := range []int{0, 4, 19} {
 		t.Run(fmt.Sprint(noise, " new keys to a hot request"), func(t *testing.T) {
 			var passes []int
