@@ -112,7 +112,7 @@ func (x *exchange) canShare(f *fill) bool {
 	x.now = clock.Now()
 	terms := &f.response.Terms
 	age := terms.Age(x.now)
-	return f.refusal == "" && f.response.Vary.Matches(&x.variant) && (!terms.Anonymous || !x.credentials) &&
+	return f.refusal == "" && f.response.Vary.Matches(&x.variant) && terms.Allows(x.credentials) &&
 		terms.Reusable(x.now) && !x.wishes.Refuses(terms, age, terms.Lifetime-age)
 }
 

@@ -102,7 +102,7 @@ func (x *exchange) lookup() {
 		case e.Key != x.key:
 		case !e.Vary.Matches(&x.variant):
 			x.other, x.report.forward = e, "vary-miss"
-		case e.Terms.Anonymous && x.credentials:
+		case !e.Terms.Allows(x.credentials):
 			x.alone = true
 		case !x.part.accepts(e.Header):
 		case e.Left(x.now) > 0:
@@ -138,7 +138,9 @@ func (x *exchange) reuse(e *store.Entry) bool {
 	default:
 		return false
 	}
-	x.report = hit
+	if x.report = hit; x.read != nil {
+		x.read.from.hits.Add(1)
+	}
 	x.route.cache.touch(e)
 	x.sendEntry(e)
 	return true

@@ -39,7 +39,6 @@ func (x *exchange) fromTiers() bool {
 		}
 		x.newest = x.route.cache.store.Newest(x.hash)
 		if x.reuse(x.found) {
-			slot.hits.Add(1)
 			return true
 		}
 	}
@@ -63,7 +62,7 @@ func (x *exchange) find(slot *tierSlot) (read *tierRead, repeated bool) {
 
 	variant, credentials, part := x.variant, x.credentials, x.part // the closure must not take x to the heap
 	object, repeated := slot.Find(x.r.Context(), x.key, func(r *store.Response) bool {
-		return r.Vary.Matches(&variant) && (!r.Terms.Anonymous || !credentials) && part.accepts(r.Header)
+		return r.Vary.Matches(&variant) && r.Terms.Allows(credentials) && part.accepts(r.Header)
 	})
 	if object != nil {
 		read.Object, repeated = *object, true

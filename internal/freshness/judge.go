@@ -85,7 +85,7 @@ func useless(x Exchange, c *control, t Terms) reason.Reason {
 		return reason.NoLifetime
 	case !validator && t.Age(x.Received) >= t.Lifetime+t.staleFor():
 		return reason.Expired
-	case t.Anonymous && x.Credentials:
+	case !t.Allows(x.Credentials):
 		return reason.Credentials
 	}
 	return ""

@@ -73,6 +73,11 @@ func (t *Terms) Reusable(now time.Time) bool {
 	return t.Age(now) < t.Lifetime+t.WhileRevalidate
 }
 
+// Allows reports whether the response may go to a request with, or without, credentials.
+func (t *Terms) Allows(credentials bool) bool {
+	return !t.Anonymous || !credentials
+}
+
 // NeverFresh reports whether every use needs the origin's word.
 func (t *Terms) NeverFresh() bool {
 	return t.Lifetime+t.WhileRevalidate == 0
